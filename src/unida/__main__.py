@@ -1,0 +1,3 @@
+from unida.cli.app import main
+
+main()

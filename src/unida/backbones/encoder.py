@@ -1,0 +1,78 @@
+"""The part of a backbone that training changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from unida.backbones.backbone import Backbone
+
+MIXER_RANK = 64
+
+
+class Mixer(nn.Module):
+    """The tail of a frozen backbone: a low-rank linear map that starts as the identity."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.down = nn.Linear(dim, MIXER_RANK, bias=False)
+        self.up = nn.Linear(MIXER_RANK, dim, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return embeddings + self.up(self.down(embeddings))
+
+
+class Encoder(nn.Module):
+    """Turns the trunk's output into float32 features."""
+
+    def __init__(self, backbone: Backbone | None, dim: int) -> None:
+        super().__init__()
+        self._backbone = backbone if backbone and backbone.spec.finetune != "none" else None
+        self.tail = self._backbone.tail if self._backbone else Mixer(dim)
+        # A live trunk's weights are frozen, but these layers follow `train()` and their statistics are saved.
+        trunk = backbone.trunk.modules() if backbone and backbone.spec.live else ()
+        self.live = nn.ModuleList(layer for layer in trunk if isinstance(layer, nn.BatchNorm2d | nn.Dropout))
+        self._norms = [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)]
+
+    def forward(self, outputs: Tensor) -> Tensor:
+        if self._backbone is None:
+            return self.tail(outputs.float())
+        hardware = self._backbone.hardware
+        if outputs.ndim == 4:
+            outputs = outputs.contiguous(memory_format=hardware.layout)
+        with hardware.autocast():
+            # A ViT's residual stream is float32 under autocast, also when its tokens were cached in less.
+            return self.tail(outputs.float() if outputs.ndim == 3 else outputs).float()
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Tensor]]:
+        """Record the batch statistics of one training pass, for `replay`."""
+        before = [running.clone() for running, _ in self._running()]
+        statistics: list[Tensor] = []
+        yield statistics
+        for old, (new, momentum) in zip(before, self._running(), strict=True):
+            statistics.append(torch.lerp(old, new, 1 / momentum))
+
+    def replay(self, statistics: list[Tensor]) -> None:
+        """Move the running statistics as a repeat of that pass would, without its arithmetic."""
+        for statistic, (running, momentum) in zip(statistics, self._running(), strict=True):
+            running.lerp_(statistic, momentum)
+
+    def _running(self) -> list[tuple[Tensor, float]]:
+        # `.data`, since autograd would take the update for a change to something that it saved.
+        return [
+            (running.data, norm.momentum)
+            for norm in self._norms
+            for running in (norm.running_mean, norm.running_var)
+            if running is not None and norm.momentum
+        ]
+
+
+@torch.no_grad()
+def feature_size(backbone: Backbone | None, outputs: Tensor) -> int:
+    """The width of the features that these trunk outputs become."""
+    if backbone is None or backbone.spec.finetune == "none":
+        return outputs.shape[1]
+    return Encoder(backbone, 0).eval()(outputs.to(backbone.hardware.device)).shape[1]

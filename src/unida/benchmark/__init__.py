@@ -1,0 +1,1 @@
+"""Running methods over tasks with known truths, and tabulating the scores."""

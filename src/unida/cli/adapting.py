@@ -1,0 +1,110 @@
+"""`unida adapt`, `predict` and `demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unida.cli import options
+from unida.cli.evaluating import evaluate
+from unida.cli.printing import print_summary
+from unida.errors import UnidaError
+
+
+def adapt(
+    places: Annotated[
+        list[Path],
+        Argument(
+            metavar="SOURCE... TARGET",
+            help="Each source is a folder of class folders, a `path label` list or a CSV. "
+            "The target is any folder or list of images.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="RUN", help="The folder for the predictions and the model.")],
+    method: Annotated[str, Option(metavar="NAME", help="dance, ros or source-only.")] = "dance",
+    recipe: options.Recipe = None,
+    changes: options.Changes = None,
+    seed: int = 0,
+    backbone: options.Backbone = None,
+    weights: options.Weights = None,
+    finetune: options.Finetune = None,
+    strictness: Annotated[float, Option(help=options.STRICTNESS)] = 0.5,
+    no_unknowns: Annotated[bool, Option("--no-unknowns", help="Every target image is of a source class.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
+    root: options.Root = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Learn from labelled images, and label those of a new domain.
+
+    If it is interrupted, the same command goes on from where it stopped.
+    """
+    if len(places) < 2:
+        raise UnidaError("Give a source and then a target, as in: unida adapt catalogue/ warehouse/ --out run/")
+    from unida.runs import Run
+
+    run = Run(out)
+    run.claim(overwrite)
+    from unida.adapter import Adapter
+
+    adapter = Adapter(
+        method,
+        recipe=recipe,
+        settings=options.parse_changes(changes),
+        backbone=backbone,
+        weights=weights,
+        finetune=finetune,
+        seed=seed,
+        strictness=strictness,
+        unknowns=not no_unknowns,
+        device=device,
+        precision=precision,
+    )
+    adapter.fit(places[:-1], places[-1], root=root, checkpoint=run.checkpoint).save(out, overwrite=overwrite)
+    print_summary(adapter.predictions_, adapter.record_["findings"])
+    if skipped := sum(len(adapter.record_[side]["skipped"]) for side in ("source", "target")):
+        print(f"Unreadable images ({skipped:,}): {run.skipped}")
+    print(f"Predictions: {run.predictions}\nModel: {run.folder}")
+
+
+def predict(
+    run: Annotated[Path, Argument(metavar="RUN", help="The --out of `unida adapt`.")],
+    images: Annotated[Path, Argument(metavar="IMAGES", help="A folder, a list or one image.")],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
+    strictness: Annotated[float | None, Option(help=f"{options.STRICTNESS} [default: the run's]")] = None,
+    batch_size: Annotated[int, Option(help="Images through the backbone at once.")] = 32,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
+    weights: options.Weights = None,
+    root: options.Root = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Label new images with a run's model."""
+    from unida.runs import claim_predictions_file
+
+    claim_predictions_file(out, overwrite)
+    from unida.adapter import Adapter
+
+    adapter = Adapter.load(run, weights=weights, device=device, precision=precision)
+    predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
+    predictions.to_csv(out)
+    print_summary(predictions, {})
+    print(f"Predictions: {out}")
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to put the images and the run.")] = Path("unida-demo"),
+    backbone: options.Backbone = None,
+    weights: options.Weights = None,
+    device: options.Device = None,
+) -> None:
+    """Try it on images that are drawn on the spot. Only the backbone is downloaded."""
+    from unida.demo import GONE, NEW, SHARED, draw_demo
+
+    source, target = draw_demo(out)
+    print(f"Drew clean icons in {source} and shapes painted on walls in {target}.")
+    print(f"In both: {', '.join(SHARED)}. Gone from the walls: {', '.join(GONE)}. New there: {', '.join(NEW)}.")
+    print(f"\n$ unida adapt {source} {target} --out {out / 'run'}", flush=True)
+    adapt([source, target], out / "run", backbone=backbone, weights=weights, device=device, overwrite=True)
+    print(f"\n$ unida evaluate {out / 'run'} {target}")
+    evaluate(out / "run", target)

@@ -1,0 +1,41 @@
+"""The `unida` command, and how it reports a mistake."""
+
+import logging
+import sqlite3
+import sys
+
+import typer
+
+from unida.cli import adapting, benchmarking, caching, evaluating
+from unida.cli.printing import LogLines, complain
+from unida.errors import UnidaError
+
+app = typer.Typer(
+    help='Give each image of a new domain one of your classes, or "unknown".',
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(adapting.adapt)
+app.command()(adapting.predict)
+app.command()(evaluating.evaluate)
+app.command()(benchmarking.benchmark)
+app.command()(caching.cache)
+app.command()(adapting.demo)
+
+
+def main() -> None:
+    log = logging.getLogger("unida")
+    log.handlers, log.propagate = [LogLines()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="unida")
+    except UnidaError as error:
+        complain(str(error))
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except sqlite3.Error as error:
+        complain(f"The cache failed ({error}). Run `unida cache --clear`, or move it with UNIDA_CACHE.")
+    sys.exit(1)

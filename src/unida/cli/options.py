@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unida.errors import UnidaError
+
+Recipe = Annotated[str | None, Option(metavar="NAME", help="A named set of settings, such as paper. [default: quick]")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
+Backbone = Annotated[str | None, Option(metavar="NAME", help="Any timm model. [default: DINOv2-B]")]
+Weights = Annotated[Path | None, Option(metavar="FILE", help="The backbone's weights, in place of a download.")]
+Finetune = Annotated[str | None, Option(metavar="none|last|all", help="How much of the backbone trains.")]
+Device = Annotated[str | None, Option(metavar="cuda|mps|cpu", help="[default: the fastest present]")]
+Precision = Annotated[str | None, Option(metavar="float32|bfloat16", help="[default: bfloat16 where it is native]")]
+Root = Annotated[Path | None, Option(metavar="FOLDER", help="Where a list's paths start. [default: its own folder]")]
+STRICTNESS = "From 0 to 1. Higher misses fewer unknown images and rejects more good ones."
+
+
+def parse_changes(changes: list[str] | None) -> dict[str, str]:
+    pairs = [change.partition("=") for change in changes or ()]
+    if bad := [key for key, sign, _ in pairs if not sign]:
+        raise UnidaError(f"--set takes KEY=VALUE, as in --set lr=0.01, not {bad[0]!r}.")
+    return {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}

@@ -1,0 +1,1 @@
+"""Listing folders, list files and tables; decoding images; views of them."""

@@ -1,0 +1,83 @@
+"""Decoding: any image file becomes the upright 8-bit RGB picture that a viewer would show."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps
+
+pillow_heif.register_heif_opener()
+
+Picture = Path | Image.Image
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".avif", ".heic", ".heif", ".ppm", ".pgm"),
+)
+MAX_PIXELS = 250_000_000
+# Pillow's own guard is process-wide, and its default refuses a 200-megapixel photo.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class Unreadable(Exception):
+    """One image cannot be used; the message is the reason."""
+
+
+def is_image(path: Path) -> bool:
+    """Whether the file is named like an image, or starts like one."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    try:
+        Image.open(path, formats=FORMATS).close()
+    except Exception:
+        return False
+    return True
+
+
+def digest(picture: Picture) -> bytes:
+    """A hash of the content, which orders images and keys the cache."""
+    try:
+        if isinstance(picture, Path):
+            with picture.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        shown = _shown(picture)
+    except OSError as error:
+        raise Unreadable(error.strerror or str(error)) from error
+    return hashlib.sha256(repr(shown.size).encode() + shown.tobytes()).digest()
+
+
+def decode(picture: Picture, side: int) -> Image.Image:
+    """Decode it, at a reduced size where the format allows, with neither side reduced below `side`."""
+    if not isinstance(picture, Path):
+        return _shown(picture)
+    try:
+        with Image.open(picture, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.draft("RGB", (side, side))
+            return _shown(image)
+    except Image.DecompressionBombError as error:
+        raise Unreadable(f"more than {MAX_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise Unreadable("not an image in a supported format") from error
+    except Exception as error:  # decoders raise many types on damaged files
+        raise Unreadable(str(error) or type(error).__name__) from error
+
+
+def _shown(image: Image.Image) -> Image.Image:
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bit(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale deep greyscale by the smallest usual range that holds it; Pillow would clip it to white."""
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(min=0)
+    peak = float(values.max())
+    white = next((top for top in (1, 2**8 - 1, 2**12 - 1, 2**16 - 1) if peak <= top), peak)
+    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))

@@ -1,0 +1,110 @@
+"""Reading list files and CSV tables as people save them, and writing CSV that is safe in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+
+from unida.data.images import SUFFIXES
+from unida.errors import UnidaError
+from unida.files import replacing
+
+MAX_LINE = 100_000  # characters
+HEADER_WITHIN = 20  # lines
+
+_COLUMNS = {
+    "path": ("path", "filepath", "imagepath", "file", "filename", "imagefile", "image", "img", "imagename"),
+    "label": ("label", "class", "classname", "labelname", "category", "labels"),
+}
+_IMAGE = rf".*?(?:{'|'.join(map(re.escape, SUFFIXES))})"
+_LIST_LINE = re.compile(rf'"?({_IMAGE})"?(?:\s+(?!.*[/\\])(.+))?', re.IGNORECASE)
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]  # always "path"; then "label" and other columns, where the file has them
+
+
+def read_table(file: Path) -> list[Row]:
+    """The rows of a table with a header, of one without (path first, then label), or of a list."""
+    lines = _lines(file)
+    for first, line in enumerate(lines[:HEADER_WITHIN]):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if "path" in (header := _header(cells)):
+                return _rows(file, lines, first + 1, delimiter, header)
+            if len(cells) > 1 and re.fullmatch(_IMAGE, cells[0].strip(), re.IGNORECASE):
+                return _rows(file, lines, first, delimiter, ["path", "label"])
+        if _LIST_LINE.fullmatch(line.strip()):
+            return _list_rows(lines, first)
+    raise UnidaError(
+        f"{file} names no images in its first {HEADER_WITHIN} lines. "
+        "Give lines of `path label`, or a CSV with the columns path and label."
+    )
+
+
+def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(header)
+        writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+
+
+def _lines(file: Path) -> list[str]:
+    text = charset_normalizer.from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise UnidaError(f"{file} is not a text file. Give a folder, a list, or a table saved as CSV UTF-8.")
+    lines = io.StringIO(str(text), newline=None).readlines()
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE:
+            raise UnidaError(f"{file}, line {number}: longer than {MAX_LINE:,} characters. Put one image on a line.")
+    return lines
+
+
+def _header(cells: list[str]) -> list[str]:
+    """Column names, with the likeliest path and label columns under those names."""
+    names = [re.sub(r"\W+", "_", cell.strip().lower()) for cell in cells]
+    bare = [name.replace("_", "") for name in names]
+    for column, spellings in _COLUMNS.items():
+        if found := [bare.index(spelling) for spelling in spellings if spelling in bare]:
+            names[found[0]] = column
+    return names
+
+
+def _rows(file: Path, lines: list[str], first: int, delimiter: str, header: list[str]) -> list[Row]:
+    rows = []
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise csv.Error(f"more than {len(header)} cells")
+            named = dict(zip(header, map(_unescaped, cells + [""] * len(header)), strict=False))
+            if named["path"]:
+                rows.append(Row(first + reader.line_num, named))
+    except csv.Error as error:
+        raise UnidaError(
+            f"{file}, line {first + reader.line_num}: {error}. "
+            f'Name every column in a header row, and put "quotes" around a cell that holds {delimiter!r}.'
+        ) from None
+    return rows
+
+
+def _unescaped(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _list_rows(lines: list[str], first: int) -> list[Row]:
+    rows = []
+    for number, line in enumerate(map(str.strip, lines[first:]), first + 1):
+        if line and not line.startswith("# "):
+            match = _LIST_LINE.fullmatch(line)
+            path, label, *_ = match.groups("") if match else (*line.rsplit(maxsplit=1), "")
+            rows.append(Row(number, {"path": path, "label": label}))
+    return rows

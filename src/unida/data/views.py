@@ -1,0 +1,71 @@
+"""Views of an image: how it is framed, cropped and transformed on its way to the backbone.
+
+Pixels are uint8 arrays of height x width x 3.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from PIL import Image
+
+from unida.data.images import Picture, decode
+
+View = Literal["whole", "square", "short"]
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """Randomness for a training view."""
+
+    random: np.random.Generator
+    flip: bool
+
+
+@dataclass(frozen=True)
+class Framing:
+    """`whole` squeezes the image to the size. The papers' `square` and `short` leave a margin to crop."""
+
+    view: View
+    size: int
+
+    def load(self, picture: Picture) -> np.ndarray:
+        if self.view == "whole":
+            image = decode(picture, self.size).resize((self.size, self.size), Image.Resampling.BICUBIC)
+            return np.array(image)
+        side = round(self.size * 256 / 224)
+        image = decode(picture, side)
+        width, height = image.size
+        if self.view == "square":
+            return np.array(image.resize((side, side), Image.Resampling.BILINEAR))
+        short = min(width, height)
+        # Only the middle of a very oblong image is kept, which bounds its memory.
+        wide, high = min(width, 4 * short), min(height, 4 * short)
+        box = ((width - wide) / 2, (height - high) / 2, (width + wide) / 2, (height + high) / 2)
+        shape = (side * wide // short, side * high // short)
+        return np.array(image.resize(shape, Image.Resampling.BILINEAR, box))
+
+    def crop(self, pixels: np.ndarray, jitter: Jitter | None = None) -> np.ndarray:
+        """The centre crop, or with `jitter` a random one."""
+        slack = np.array(pixels.shape[:2]) - self.size
+        top, left = jitter.random.integers(slack + 1) if jitter else slack // 2
+        cropped = pixels[top : top + self.size, left : left + self.size]
+        return cropped[:, ::-1] if jitter and jitter.flip and jitter.random.random() < 0.5 else cropped
+
+
+class Transform(Protocol):
+    """A change to a crop. Make it a frozen dataclass: its repr keys the cache."""
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Rotation:
+    turns: int  # quarter turns, counter-clockwise
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return np.rot90(pixels, self.turns)
+
+
+ROTATIONS = tuple(Rotation(turns) for turns in range(4))
+UPRIGHT = ROTATIONS[0]

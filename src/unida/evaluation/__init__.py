@@ -1,0 +1,1 @@
+"""Scoring predictions against a truth. Nothing that trains may import this."""

@@ -1,0 +1,125 @@
+"""The field's metrics, as fractions. One that the data does not define is None."""
+
+from dataclasses import dataclass
+from statistics import harmonic_mean
+
+import numpy as np
+
+from unida.data.classes import UNKNOWN
+from unida.predictions import Predictions
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "class_accuracy": "Class-mean accuracy",
+    "os": "OS",
+    "os_star": "OS*",
+    "unk": "UNK (pooled)",
+    "unk_per_class": "UNK (per class)",
+    "h_score": "H-score",
+    "hos": "HOS",
+    "h3": "H3",
+    "auroc": "AUROC",
+    "oscr": "OSCR",
+}
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    name: str
+    known: bool
+    images: int
+    accuracy: float  # for a class that the source lacks, the share rejected
+    rejected: float
+
+
+def class_results(predicted: np.ndarray, truth: np.ndarray, known: np.ndarray) -> list[ClassResult]:
+    """`known` tells for each image whether its true class is one of the source's."""
+    names, first, members = np.unique(truth, return_index=True, return_inverse=True)
+    right = predicted == np.where(known, truth, UNKNOWN)
+    sizes, hits, rejections = (np.bincount(members, each) for each in (None, right, predicted == UNKNOWN))
+    results = [
+        ClassResult(
+            str(name),
+            bool(known[first[c]]),
+            int(sizes[c]),
+            float(hits[c] / sizes[c]),
+            float(rejections[c] / sizes[c]),
+        )
+        for c, name in enumerate(names)
+    ]
+    return sorted(results, key=lambda result: not result.known)
+
+
+def metrics(predictions: Predictions, truth: np.ndarray, known: np.ndarray, h3: bool = True) -> dict[str, float | None]:
+    """`h3=False` saves its clustering, which costs far more than the rest."""
+    results = class_results(predictions.label, truth, known)
+    shared = [result.accuracy for result in results if result.known]
+    unknown = [result.accuracy for result in results if not result.known]
+    os_star, unk_per_class = _mean(shared), _mean(unknown)
+    unk = _mean(predictions.label[~known] == UNKNOWN)
+    scores, both = predictions.unknown_score, bool(shared and unknown)
+    ranked = both and not np.isnan(scores).any()
+    embeddings = predictions.embeddings
+    nmi = unknown_nmi(embeddings[~known], truth[~known]) if h3 and both and embeddings is not None else None
+    closest_right = (predictions.closest_class == truth)[known]
+    return {
+        "accuracy": _mean(predictions.label == np.where(known, truth, UNKNOWN)),
+        "class_accuracy": _mean(shared + unknown),
+        "os": _mean(shared if unk is None else [*shared, unk]),
+        "os_star": os_star,
+        "unk": unk,
+        "unk_per_class": unk_per_class,
+        "h_score": _harmonic(os_star, unk),
+        "hos": _harmonic(os_star, unk_per_class),
+        "h3": _harmonic(os_star, unk, nmi),
+        "auroc": _mean(outranked(scores, known)) if ranked else None,
+        "oscr": _mean(outranked(scores, known) * closest_right) if ranked and all(predictions.closest_class) else None,
+    }
+
+
+def outranked(unknown_scores: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each known image, the share of unknown images that score above it, ties counting half."""
+    unknowns, own = np.sort(unknown_scores[~known]), unknown_scores[known]
+    below = unknowns.searchsorted(own, "left") + unknowns.searchsorted(own, "right")
+    return 1 - below / (2 * len(unknowns))
+
+
+def unknown_nmi(embeddings: np.ndarray, classes: np.ndarray) -> float | None:
+    """How well a spherical k-means of the unknown images finds their classes; None if there is only one."""
+    from sklearn.metrics import normalized_mutual_info_score  # a second to import, so only when needed
+
+    if (count := len(set(classes))) < 2:
+        return None
+    return float(normalized_mutual_info_score(classes.astype(str), _spherical_kmeans(embeddings, count)))
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15) -> float:
+    """The expected gap between confidence and accuracy, over bins of equal width."""
+    members = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(members, confidence - right)).sum() / len(right))
+
+
+def _spherical_kmeans(points: np.ndarray, count: int, iterations: int = 20, starts: int = 5) -> np.ndarray:
+    points, random, attempts = _unit(points.astype(np.float32)), np.random.default_rng(0), []
+    for _ in range(starts):
+        centres = points[random.choice(len(points), count, replace=False)]
+        for _ in range(iterations):
+            members = (points @ centres.T).argmax(1)
+            for centre in np.unique(members):
+                centres[centre] = _unit(points[members == centre].sum(0))
+        similarities = points @ centres.T
+        attempts.append((similarities.max(1).sum(), similarities.argmax(1)))
+    return max(attempts, key=lambda attempt: attempt[0])[1]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+
+
+def _mean(values: np.ndarray | list[float]) -> float | None:
+    return float(np.mean(values)) if len(values) else None
+
+
+def _harmonic(*values: float | None) -> float | None:
+    present = [value for value in values if value is not None]
+    return float(harmonic_mean(present)) if len(present) == len(values) else None

@@ -1,0 +1,51 @@
+"""The device, and the fastest number format that it runs natively."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+from unida.errors import UnidaError
+
+_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype  # of the backbone alone: heads, losses and similarities stay in float32
+
+    @classmethod
+    def find(cls, device: str | None = None, precision: str | None = None) -> Self:
+        found = _device(device)
+        if precision is None:
+            return cls(found, torch.bfloat16 if _has_bfloat16(found) else torch.float32)
+        if precision not in _PRECISIONS:
+            raise UnidaError(f"There is no precision {precision!r}. Choose float32 or bfloat16.")
+        return cls(found, _PRECISIONS[precision])
+
+    @property
+    def precision(self) -> str:
+        return str(self.dtype).removeprefix("torch.")
+
+    @property
+    def layout(self) -> torch.memory_format:
+        return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+
+def _device(name: str | None) -> torch.device:
+    gpus = ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    present = [*gpus * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    if name is not None and name not in present:
+        raise UnidaError(f"This machine has no device {name!r}. Choose from: {', '.join(present)}.")
+    return torch.device(name or present[0])
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32, so only instructions count."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

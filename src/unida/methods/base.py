@@ -1,0 +1,69 @@
+"""The interface of a method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from unida.errors import UnidaError
+from unida.methods.settings import Settings
+from unida.methods.stages import Data, Stage
+
+
+class Decision(NamedTuple):
+    """Each row depends on its own image alone."""
+
+    probabilities: Tensor  # images x (K + 1), summing to 1; column K is unknown
+    unknown_score: Tensor  # 0 to 1, scaled so that the method's own rule rejects above 0.5
+    group: Tensor | None = None  # the nearest group of unknown images, from 0; -1 for none
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What training found out, for the summary and the run's record."""
+
+    figures: Mapping[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Method(nn.Module, ABC):
+    """What `__init__` builds is the saved model. All state is parameters and buffers, so that runs resume.
+
+    A buffer may be replaced by one of another shape; loading follows.
+    """
+
+    settings_type: ClassVar[type[Settings]] = Settings
+    recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # settings that replace the quick defaults
+    least_classes: ClassVar[int] = 2
+
+    def __init__(self, settings: Any, classes: int, dim: int) -> None:
+        super().__init__()
+        self.settings, self.classes, self.dim = settings, classes, dim
+
+    @classmethod
+    def configure(cls, recipe: str | None, changes: Mapping[str, Any]) -> Settings:
+        recipes = {"quick": {}, **cls.recipes}
+        if recipe is not None and recipe not in recipes:
+            raise UnidaError(f"This method has no recipe {recipe!r}. Choose from: {', '.join(recipes)}.")
+        return cls.settings_type.checked({**recipes[recipe or "quick"], **changes})
+
+    def prepare(self, data: Data) -> None:
+        """Add the layers and buffers that only training needs. They are checkpointed, but not saved."""
+
+    @abstractmethod
+    def stages(self, data: Data) -> Iterator[Stage]:
+        """Each stage runs before the next is asked for. On resuming, finished ones are asked for and skipped."""
+
+    @abstractmethod
+    def decide(self, features: Tensor) -> Decision: ...
+
+    def embed(self, features: Tensor) -> Tensor:
+        """The adapted embeddings, of unit length."""
+        return normalize(features)
+
+    def findings(self, data: Data) -> Findings:
+        """Called once, after the last stage, in inference mode."""
+        return Findings()

@@ -1,0 +1,48 @@
+"""Typed settings. A method subclasses these beside its own code; its defaults are its quick recipe."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError
+
+from unida.backbones.cuts import Depth
+from unida.data.views import View
+from unida.errors import UnidaError
+
+# What the papers have in common.
+PAPER = {"backbone": "resnet50.tv_in1k", "view": "square", "live": True}
+
+# A new layer on frozen embeddings needs a far higher rate than pretrained layers bear.
+_ENCODER_RATES = {"none": 1.0, "last": 0.01, "all": 0.001}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    backbone: str = "vit_base_patch14_dinov2.lvd142m"
+    finetune: Depth = "none"
+    size: int | None = Field(None, ge=16, le=2048)  # pixels a side; None is the backbone's usual size
+    view: View = "whole"
+    live: bool = False  # random crops, and batch norm that follows the data in frozen layers too
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        """Build from typed values or their text."""
+        try:
+            return cls(**values)
+        except ValidationError as errors:
+            error = errors.errors()[0]
+        name = error["loc"][0]
+        if error["type"] == "extra_forbidden":
+            raise UnidaError(f"There is no setting {name!r}. Choose from: {', '.join(cls.model_fields)}.")
+        raise UnidaError(f"The setting {name} cannot be {error['input']!r}. {error['msg']}.")
+
+
+class GradientSettings(Settings):
+    batch_size: int = Field(36, ge=2)  # for each domain
+    lr: PositiveFloat = 0.01  # of the heads
+    encoder_rate: NonNegativeFloat | None = None  # the tail's share of `lr`; None suits it to the depth
+
+    @property
+    def encoder_lr(self) -> float:
+        return self.lr * (_ENCODER_RATES[self.finetune] if self.encoder_rate is None else self.encoder_rate)

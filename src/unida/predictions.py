@@ -1,0 +1,78 @@
+"""A model's answers for some images, and their CSV file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from unida.data.classes import UNKNOWN
+from unida.data.listing import composed
+from unida.data.tables import Row, read_table, write_table
+from unida.errors import UnidaError
+
+COLUMNS = ("path", "label", "closest_class", "confidence", "unknown_score", "group")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One entry for each readable image, in the order given. The first six fields are the CSV's columns."""
+
+    path: np.ndarray
+    label: np.ndarray
+    closest_class: np.ndarray
+    confidence: np.ndarray
+    unknown_score: np.ndarray
+    group: np.ndarray  # text; empty where there is none
+    classes: Sequence[str] = ()  # the source's, where they are known
+    embeddings: np.ndarray | None = None  # adapted, of unit length
+    skipped: dict[str, str] = field(default_factory=dict)  # unreadable images, with the reason
+
+    def __len__(self) -> int:
+        return len(self.path)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **arrays)
+
+    def to_csv(self, file: str | Path) -> None:
+        columns = (getattr(self, name) for name in COLUMNS)
+        cells = ([f"{x:.6f}" for x in column] if column.dtype.kind == "f" else column for column in columns)
+        write_table(Path(file), COLUMNS, zip(*cells, strict=True))
+
+    @classmethod
+    def from_csv(cls, file: str | Path) -> Self:
+        """Read ours or another program's. Only `path` and `label` are needed; absent numbers become NaN."""
+        rows = read_table(Path(file))
+        if not rows:
+            raise UnidaError(f"{file} holds no predictions.")
+        if unlabelled := [row.line for row in rows if not row.cells.get("label")]:
+            raise UnidaError(f"{file}, line {unlabelled[0]}: there is no label. Each prediction needs one.")
+
+        def text(column: str) -> np.ndarray:
+            return np.array([row.cells.get(column, "") for row in rows], dtype=object)
+
+        def labels(column: str) -> np.ndarray:
+            names = (UNKNOWN if name.lower() == UNKNOWN else composed(name) for name in text(column))
+            return np.array(list(names), dtype=object)
+
+        def numbers(column: str) -> np.ndarray:
+            return np.array([_number(file, row, column) for row in rows])
+
+        return cls(
+            text("path"),
+            labels("label"),
+            labels("closest_class"),
+            numbers("confidence"),
+            numbers("unknown_score"),
+            text("group"),
+        )
+
+
+def _number(file: str | Path, row: Row, column: str) -> float:
+    cell = row.cells.get(column) or "nan"
+    try:
+        return float(cell.replace(",", "."))  # a score has no thousands, so a comma is a decimal one
+    except ValueError:
+        raise UnidaError(f"{file}, line {row.line}: {column} is {cell!r}. Make it a number.") from None

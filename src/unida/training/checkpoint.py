@@ -1,0 +1,70 @@
+"""The file from which an interrupted run goes on."""
+
+import json
+import logging
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from unida.files import write_bytes
+from unida.training.state import restore, snapshot
+
+log = logging.getLogger(__name__)
+
+SAVE_EVERY = 20.0  # seconds
+
+
+@dataclass
+class Position:
+    """The next step to take, and the losses so far."""
+
+    stage: int = 0
+    step: int = 0
+    curves: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # stage -> "step" or term -> values
+
+
+class Checkpoint:
+    def __init__(self, file: Path | None, fingerprint: str, model: nn.Module) -> None:
+        """`fingerprint` names the data and settings; another run's checkpoint is passed over."""
+        self._file, self._fingerprint, self._model = file, fingerprint, model
+        self._saved_at = time.monotonic()
+        self._momenta: dict[int, Tensor] = {}
+
+    def resume(self) -> Position:
+        if self._file is None or not self._file.exists():
+            return Position()
+        try:
+            with safe_open(self._file, "pt") as file:
+                notes = file.metadata()
+            tensors = safetensors.torch.load(self._file.read_bytes())
+        except SafetensorError:
+            log.warning("The checkpoint is damaged; training starts again.")
+            return Position()
+        if notes["fingerprint"] != self._fingerprint:
+            log.warning("The checkpoint is of other data or settings; training starts again.")
+            return Position()
+        self._momenta = {int(name): tensors.pop(name) for name in list(tensors) if name.isdecimal()}
+        restore(self._model, tensors)
+        position = Position(**json.loads(notes["position"]))
+        log.info("Resuming from step %d of stage %d.", position.step, position.stage + 1)
+        return position
+
+    def resume_optimiser(self, optimiser: torch.optim.Optimizer) -> None:
+        state = optimiser.state_dict()
+        state["state"] = {number: {"momentum_buffer": each} for number, each in self._momenta.items()}
+        optimiser.load_state_dict(state)
+        self._momenta = {}
+
+    def save_if_due(self, position: Position, optimiser: torch.optim.Optimizer | None = None) -> None:
+        if self._file is None or time.monotonic() - self._saved_at < SAVE_EVERY:
+            return
+        state = optimiser.state_dict()["state"] if optimiser else {}
+        momenta = {str(number): each["momentum_buffer"].contiguous() for number, each in state.items()}
+        notes = {"fingerprint": self._fingerprint, "position": json.dumps(asdict(position))}
+        write_bytes(self._file, safetensors.torch.save(snapshot(self._model) | momenta, notes))
+        self._saved_at = time.monotonic()

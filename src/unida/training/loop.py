@@ -1,0 +1,108 @@
+"""Running a method's stages."""
+
+import math
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from unida.errors import UnidaError
+from unida.methods.base import Findings, Method
+from unida.methods.stages import Compute, Losses, Steps
+from unida.progress import progress
+from unida.training.batches import TrainingBatch, TrainingData
+from unida.training.checkpoint import Checkpoint, Position
+from unida.training.sampling import Sampler, generator
+from unida.training.state import restore, snapshot
+
+CURVE_POINTS = 100  # a stage; only at these does the loop wait for the device
+
+
+class Loop:
+    def __init__(
+        self, method: Method, data: TrainingData, seed: int, checkpoint: Path | None, fingerprint: str
+    ) -> None:
+        self._method, self._data, self._seed = method, data, seed
+        method.prepare(data)
+        self._model = nn.ModuleDict({"encoder": data.encoder, "method": method}).to(data.device)
+        self._pretrained = snapshot(data.encoder)
+        self._checkpoint = Checkpoint(checkpoint, fingerprint, self._model)
+        self.position = self._checkpoint.resume()
+
+    def run(self) -> Findings:
+        for number, stage in enumerate(self._method.stages(self._data)):
+            if number < self.position.stage:
+                continue
+            if isinstance(stage, Compute):
+                self._reseed(0)
+                with torch.no_grad():
+                    self._model.eval()
+                    stage.run(self._data)
+            else:
+                self._descend(stage)
+            self.position = Position(number + 1, 0, self.position.curves)
+            self._checkpoint.save_if_due(self.position)
+        self._model.eval()
+        self._reseed(0)
+        with torch.no_grad():
+            return self._method.findings(self._data)
+
+    def _descend(self, stage: Steps) -> None:
+        position, samplers = self.position, self._samplers(stage)
+        if stage.fresh_encoder and position.step == 0:
+            restore(self._data.encoder, self._pretrained)
+        optimiser = self._optimiser(stage)
+        rates = [group["lr"] for group in optimiser.param_groups]
+        self._checkpoint.resume_optimiser(optimiser)
+        self._model.train()
+        with progress(stage.name, stage.count, "steps", position.step) as bar:
+            for step in range(position.step, stage.count):
+                for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                    group["lr"] = rate * stage.schedule(step, stage.count)
+                self._reseed(step)
+                losses = stage.loss(**self._batches(stage, samplers, step))
+                optimiser.zero_grad()
+                torch.stack(list(losses.values())).sum().backward()
+                optimiser.step()
+                position.step = step + 1
+                if step % math.ceil(stage.count / CURVE_POINTS) == 0 or position.step == stage.count:
+                    self._note(stage, step, losses)
+                self._checkpoint.save_if_due(position, optimiser)
+                bar.update()
+
+    def _samplers(self, stage: Steps) -> list[Sampler]:
+        for draw in stage.draws.values():
+            if draw.transforms:
+                self._data.prepare(draw.images, draw.transforms)
+        return [
+            Sampler(draw, stage.batch_size, (self._seed, self.position.stage, number))
+            for number, draw in enumerate(stage.draws.values())
+        ]
+
+    def _batches(self, stage: Steps, samplers: list[Sampler], step: int) -> dict[str, TrainingBatch]:
+        random = generator(self._seed, self.position.stage, step)
+        return {
+            name: TrainingBatch(self._data, draw, sampler.positions(step), step, random)
+            for (name, draw), sampler in zip(stage.draws.items(), samplers, strict=True)
+        }
+
+    def _optimiser(self, stage: Steps) -> torch.optim.SGD:
+        tail = self._data.encoder.tail.requires_grad_(stage.encoder_lr > 0)
+        groups = [
+            {"params": list(each), "lr": lr} for each, lr in [*stage.heads, (tail.parameters(), stage.encoder_lr)]
+        ]
+        return torch.optim.SGD(
+            groups, momentum=stage.momentum, nesterov=stage.momentum > 0, weight_decay=stage.weight_decay
+        )
+
+    def _reseed(self, step: int) -> None:
+        """Dropout, and a method's own draws, depend on the seed, stage and step alone."""
+        torch.manual_seed(hash((self._seed, self.position.stage, step)))
+
+    def _note(self, stage: Steps, step: int, losses: Losses) -> None:
+        values = {name: float(loss.detach()) for name, loss in losses.items()}
+        if not all(map(math.isfinite, values.values())):
+            raise UnidaError(f"The loss diverged by step {step + 1} of {stage.name!r}. Try a lower --set lr=RATE.")
+        curve = self.position.curves.setdefault(stage.name, {})
+        for name, value in {"step": step, **values}.items():
+            curve.setdefault(name, []).append(round(value, 5))

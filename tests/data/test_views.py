@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from unida.data.views import Framing, Jitter, Rotation
+
+
+@pytest.mark.parametrize(("view", "shape"), [("whole", (224, 224)), ("square", (256, 256)), ("short", (256, 384))])
+def test_framing_sizes(view, shape):
+    framing = Framing(view, 224)
+    pixels = framing.load(Image.new("RGB", (600, 400)))
+    assert (pixels.shape[:2], framing.crop(pixels).shape) == (shape, (224, 224, 3))
+
+
+def test_the_whole_view_keeps_the_edges():
+    image = Image.new("RGB", (900, 100))
+    image.paste("red", (0, 0, 40, 100))
+    framing = Framing("whole", 32)
+    assert framing.crop(framing.load(image))[16, 0, 0] > 200
+
+
+def test_crops_cover_every_place_and_flip_on_request():
+    framing, pixels = Framing("square", 2), np.arange(16).reshape(4, 4, 1)
+    assert framing.crop(pixels).ravel().tolist() == [5, 6, 9, 10]
+    for flip, distinct in ((False, 9), (True, 18)):
+        jitter = Jitter(np.random.default_rng(0), flip)
+        assert len({framing.crop(pixels, jitter).tobytes() for _ in range(300)}) == distinct
+
+
+def test_rotation_is_counter_clockwise():
+    assert Rotation(1)(np.array([[1, 2], [3, 4]])).tolist() == [[2, 4], [1, 3]]

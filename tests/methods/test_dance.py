@@ -1,0 +1,75 @@
+import math
+
+import pytest
+import torch
+from torch.nn.functional import normalize
+from toys import FakeBatch, assert_same_loss, doubles, naive_cross_entropy, naive_entropy
+
+from unida.methods.dance import Dance, entropy_separation, neighbourhood_clustering
+
+
+def naive_clustering(features, logits, memory, positions, temperature):
+    total, masked = 0, torch.tensor(-1 / temperature, dtype=torch.float64)
+    for i, feature in enumerate(features):
+        row = list(logits[i])
+        row += [masked if j in positions else feature @ entry / temperature for j, entry in enumerate(memory)]
+        row += [masked if j == i else feature @ other / temperature for j, other in enumerate(features)]
+        total += naive_entropy(row, 1e-5)
+    return total / len(features)
+
+
+def naive_separation(logits, boundary, margin):
+    distances = [abs(naive_entropy(row, 1e-5) - boundary) for row in logits]
+    return -sum(distance for distance in distances if distance > margin) / len(logits)
+
+
+def test_neighbourhood_clustering():
+    raw, logits, positions = doubles(3, 5), doubles(3, 4, seed=1), [6, 0, 2]
+    features, memory = normalize(raw), normalize(doubles(8, 5, seed=2)).detach()
+    memory[7] = 0  # not visited yet
+    actual = neighbourhood_clustering(features, logits, memory, torch.tensor(positions), 0.3)
+    assert_same_loss(actual, naive_clustering(features, logits, memory, positions, 0.3), raw, logits)
+
+
+def test_entropy_separation():
+    logits = doubles(12, 10)
+    spread = logits * torch.linspace(0.1, 8, 12)[:, None]  # above, inside and below the margin
+    assert_same_loss(entropy_separation(spread, 1.15, 0.5), naive_separation(spread, 1.15, 0.5), logits)
+
+
+def test_whole_loss_and_memory():
+    dance = Dance(Dance.configure("paper", {}), classes=6, dim=5).double()
+    dance.memory = normalize(doubles(7, 5, seed=3)).detach()
+    before, source, target = dance.memory.clone(), doubles(4, 5), doubles(3, 5, seed=1)
+    labels, positions = torch.tensor([0, 5, 2, 2]), [4, 1, 5]
+    losses = dance.loss(FakeBatch(source, labels), FakeBatch(target, positions=torch.tensor(positions)))
+
+    prototypes, unit = dance.prototypes.weight, normalize(target)
+    torch.testing.assert_close(prototypes.norm(dim=1), torch.ones(6, dtype=torch.float64))
+    logits = unit @ prototypes.T / 0.05
+    naive = naive_cross_entropy(normalize(source) @ prototypes.T / 0.05, labels) + 0.05 * (
+        naive_clustering(unit, logits, before, positions, 0.05) + naive_separation(logits, math.log(6) / 2, 0.5)
+    )
+    assert_same_loss(sum(losses.values()), naive, source, target, prototypes)
+    before[positions] = unit.detach()
+    assert torch.equal(dance.memory, before)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_separation_has_a_gradient_with_few_classes(classes):
+    dance = Dance(Dance.configure(None, {}), classes, dim=5).double()
+    dance.memory, target = torch.zeros(20, 5, dtype=torch.float64), doubles(20, 5)
+    source = FakeBatch(doubles(2, 5), torch.tensor([0, 1]))
+    separation = dance.loss(source, FakeBatch(target, positions=torch.arange(20)))["separation"]
+    assert torch.autograd.grad(separation, target)[0].abs().sum() > 0
+
+
+def test_paper_recipe():
+    settings = Dance.configure("paper", {})
+    assert (settings.backbone, settings.finetune, settings.view, settings.live) == (
+        "resnet50.tv_in1k",
+        "all",
+        "square",
+        True,
+    )
+    assert (settings.steps, settings.batch_size, settings.lr, settings.encoder_lr) == (10_000, 36, 0.01, 0.001)

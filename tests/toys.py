@@ -1,0 +1,99 @@
+"""Small generated data and models that tests share."""
+
+import numpy as np
+import safetensors.torch
+import timm
+import torch
+from PIL import Image
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220), "yellow": (230, 230, 30)}
+SOURCE_CLASSES = ("blue", "green", "red")
+TARGET_CLASSES = ("green", "red", "yellow")
+
+
+def picture(name, random):
+    """The class's colour, brighter towards the top so that rotations show."""
+    shade = np.linspace(1, 0.4, 40)[:, None, None]
+    pixels = shade * np.array(COLOURS[name]) + random.normal(0, 12, (40, 48, 3))
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def write_domain(folder, classes, seed, per_class=6):
+    random = np.random.default_rng(seed)
+    for name in classes:
+        (folder / name).mkdir(parents=True)
+        for number in range(per_class):
+            picture(name, random).save(folder / name / f"{name}{number}.png")
+    return folder
+
+
+def random_weights(name, folder, seed=0):
+    torch.manual_seed(seed)
+    network = timm.create_model(name)
+    for parameter in network.parameters():  # timm starts some layers at zero, which would hide the rest
+        parameter.data += 0.02 * torch.randn_like(parameter)
+    file = folder / f"{name}-{seed}.safetensors"
+    safetensors.torch.save_file(network.state_dict(), file)
+    return file
+
+
+def shifted_embeddings(shared=6, gone=2, new=3, per_class=25, dim=48, seed=0):
+    """((source embeddings, labels), (target embeddings, labels)) of Gaussian classes under a domain shift."""
+    random = np.random.default_rng(seed)
+    centres = random.normal(size=(shared + gone + new, dim))
+
+    def domain(classes, shift):
+        labels = np.repeat(classes, per_class)
+        embeddings = centres[labels] + shift + 0.5 * random.normal(size=(len(labels), dim))
+        return embeddings.astype(np.float32), np.array([f"class {label}" for label in labels])
+
+    target_classes = [*range(shared), *range(shared + gone, len(centres))]
+    return domain(range(shared + gone), 0), domain(target_classes, 0.3 * random.normal(size=dim))
+
+
+def state(adapter):
+    return adapter._model.state_dict()
+
+
+def assert_same_model(first, second):
+    torch.testing.assert_close(state(first), state(second), rtol=0, atol=0)
+
+
+def assert_same_loss(actual, naive, *inputs):
+    """In value, and in the gradient for each input."""
+    torch.testing.assert_close(actual, naive)
+    gradients = (torch.autograd.grad(loss.sum(), inputs, retain_graph=True) for loss in (actual, naive))
+    torch.testing.assert_close(*gradients)
+
+
+def naive_entropy(logits, epsilon=0.0):
+    total = sum(logit.exp() for logit in logits)
+    return -sum(logit.exp() / total * (logit.exp() / total + epsilon).log() for logit in logits)
+
+
+def naive_cross_entropy(logits, labels):
+    return sum(-(row[label].exp() / row.exp().sum()).log() for row, label in zip(logits, labels, strict=True)) / len(
+        labels
+    )
+
+
+def doubles(*shape, seed=0):
+    return torch.randn(*shape, dtype=torch.float64, generator=torch.Generator().manual_seed(seed), requires_grad=True)
+
+
+class FakeBatch:
+    """A batch of given features, which logs its passes."""
+
+    def __init__(self, features, labels=None, positions=None, transformed=None, name="", log=None, step=0):
+        self._features, self._transformed, self._name, self._log = features, transformed, name, log
+        self.labels, self.positions, self.step = labels, positions, step
+
+    def features(self):
+        if self._log is not None:
+            self._log.append(self._name)
+        return self._features
+
+    def transformed(self):
+        if self._log is not None:
+            self._log.append(f"{self._name} rotated")
+        return self._transformed
