@@ -41,7 +41,16 @@ def tiny(weights):
     """Make an Adapter with a tiny backbone and a schedule of a few steps."""
 
     def make(method="dance", backbone="test_resnet", settings=(), **options):
-        short = {"size": 32, "steps": 4, "epochs1": 1, "epochs2": 1, "batch_size": 8}
+        short = {
+            "size": 32,
+            "batch_size": 8,
+            "steps": 4,
+            "steps1": 2,
+            "steps2": 2,
+            "epochs": 1,
+            "epochs1": 1,
+            "epochs2": 1,
+        }
         valid = {key: short[key] for key in find_method(method).settings_type.model_fields if key in short}
         options = {"weights": weights[backbone], "precision": "float32", "device": "cpu"} | options
         return Adapter(method, backbone=backbone, settings=valid | dict(settings), **options)

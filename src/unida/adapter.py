@@ -1,71 +1,83 @@
 """The Python interface: fit, predict, save, load."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from unida.backbones.feeds import BATCH_SIZE, open_feed
 from unida.data.domains import Domain, read_source, read_target
+from unida.data.taught import read_taught
 from unida.errors import UnidaError
-from unida.fitting import Plan, fit
+from unida.fitting import Plan, Watcher, fit
 from unida.hardware import Hardware
-from unida.methods import DEFAULT, find_method
+from unida.methods import DEFAULT, Method, find_method
 from unida.model import Model
 from unida.predictions import Predictions
+from unida.report.material import Material
+from unida.roster import Problem
 from unida.runs import Run
 
 Place = str | Path
 
 
+@dataclass(eq=False)
 class Adapter:
     """Learns from a labelled source and an unlabelled target; gives images a source class or "unknown".
 
-    The arguments are the options of `unida adapt`. `settings` is `--set`, and `unknowns=False` is
-    `--no-unknowns`. After `fit` or `load`, `classes_`, `predictions_` (for the target) and `record_` exist.
+    The arguments are the options of `unida adapt`. `settings` is `--set`, and `unknowns=False` is `--no-unknowns`.
+    After `fit` or `load`, there are `classes_`, `predictions_` (for the target) and `record_` (as in run.json).
     """
 
-    def __init__(
-        self,
-        method: str = DEFAULT,
-        *,
-        recipe: str | None = None,
-        settings: Mapping[str, Any] | None = None,
-        backbone: str | None = None,
-        weights: Place | None = None,
-        finetune: str | None = None,
-        seed: int = 0,
-        strictness: float = 0.5,
-        unknowns: bool = True,
-        device: str | None = None,
-        precision: str | None = None,
-    ) -> None:
-        self.method, self.recipe, self.settings = method, recipe, settings
-        self.backbone, self.weights, self.finetune = backbone, weights, finetune
-        self.seed, self.strictness, self.unknowns = seed, strictness, unknowns
-        self.device, self.precision = device, precision
+    method: str | type[Method] = DEFAULT
+    _: KW_ONLY
+    recipe: str | None = None
+    settings: Mapping[str, Any] | None = None
+    backbone: str | None = None
+    weights: Place | None = None
+    finetune: str | None = None
+    seed: int = 0
+    strictness: float = 0.5
+    unknowns: bool = True
+    device: str | None = None
+    precision: str | None = None
+
+    def __post_init__(self) -> None:
         self._model: Model | None = None
-        self._target: Predictions | Run | None = None
+        self._material: Material | None = None  # after `fit`
+        self._run: Run | None = None  # after `load`
         self.plan()  # mistakes show here, before any data is read
 
-    def fit(self, source: Any, target: Any, *, root: Place | None = None, checkpoint: Place | None = None) -> Self:
+    def fit(
+        self,
+        source: Any,
+        target: Any,
+        *,
+        labels: Place | Mapping[Any, Any] | None = None,
+        root: Place | None = None,
+        checkpoint: Place | None = None,
+        watch: Watcher | None = None,
+    ) -> Self:
         """Adapt from `source` to `target`.
 
         The source is one or several folders of class folders, list files or CSVs, or a pair (images, labels).
         The target, like such `images`, is a folder, a list file, image paths, PIL images or embeddings.
+        `labels` teaches a few target images: a `path,label` file, or a mapping from path or position to name.
         `root` is the base of a list's paths. With a `checkpoint` file, an interrupted fit goes on from it.
+        `watch(stage, step, predictions)` is called about 20 times a stage.
         """
-        labelled, labels = read_source(source, _path(root))
-        fitted = fit(self.plan(), labelled, labels, read_target(target, _path(root)), _path(checkpoint))
-        self._model, self._target, self.record_ = fitted.model, fitted.predictions, fitted.record
+        labelled, classes = read_source(source, _path(root))
+        unlabelled = read_target(target, _path(root))
+        taught = {} if labels is None else read_taught(labels, unlabelled.names, sorted(set(classes)))
+        fitted = fit(self.plan(), Problem(labelled, classes, unlabelled, taught), _path(checkpoint), watch)
+        self._model, self._material, self._run = fitted.model, fitted.material, None
+        self.image_scores_ = fitted.image_scores
         return self
 
     def predict(
-        self,
-        images: Any,
-        *,
-        root: Place | None = None,
-        strictness: float | None = None,
-        batch_size: int = BATCH_SIZE,
+        self, images: Any, *, root: Place | None = None, strictness: float | None = None, batch_size: int = BATCH_SIZE
     ) -> Predictions:
         """An image's result does not depend on the others. `strictness` overrides the model's own."""
         model, hardware = self._fitted(), Hardware.find(self.device, self.precision)
@@ -79,13 +91,24 @@ class Adapter:
             feed.check(names)
             return model.predict(feed, names, hardware, strictness)
 
+    def predict_proba(self, images: Any) -> np.ndarray:
+        """A row for each readable image; a column for each of `classes_`, and a last one for unknown."""
+        return np.asarray(self.predict(images).probabilities)
+
+    def transform(self, images: Any) -> np.ndarray:
+        """The adapted embeddings, of unit length."""
+        return np.asarray(self.predict(images).embeddings)
+
     def save(self, folder: Place, *, overwrite: bool = False) -> None:
         """Write a run folder. One that holds anything is refused without `overwrite`."""
-        model, predictions, run = self._fitted(), self.predictions_, Run(folder)
+        model, run = self._fitted(), Run(folder)
         run.claim(overwrite)
         with run.replacing() as draft:
+            if self._run:
+                draft.copy_results(self._run)
+            elif self._material:
+                draft.write_results(self._material.predictions, self._material.record)
             model.save(draft)
-            draft.write_results(predictions, self.record_)
 
     @classmethod
     def load(
@@ -93,24 +116,26 @@ class Adapter:
         folder: Place,
         *,
         weights: Place | None = None,
+        method: str | type[Method] | None = None,
         device: str | None = None,
         precision: str | None = None,
     ) -> Self:
-        """Open a run folder. `weights` is the backbone's file, if it has moved or the hub is out of reach."""
+        """Open a run folder.
+
+        `weights` is the backbone's file, if it has moved or the hub is out of reach. `method` names the class
+        of a method that is not built in.
+        """
         run = Run(folder)
-        model = Model.load(run, Hardware.find(device, precision), _path(weights))
+        model = Model.load(run, Hardware.find(device, precision), _path(weights), method)
         adapter = cls(
-            model.name,
+            model.name if ":" not in model.name else type(model.method),
             settings=model.method.settings.model_dump(),
             weights=model.backbone.spec.weights if model.backbone else None,
             strictness=model.strictness,
             device=device,
             precision=precision,
         )
-        adapter._model, adapter._target = model, run
-        if run.record.exists():  # the model's two files are enough to predict
-            adapter.record_ = run.read_record()
-            adapter.seed = adapter.record_["seed"]
+        adapter._model, adapter._run = model, run
         return adapter
 
     @property
@@ -119,31 +144,41 @@ class Adapter:
 
     @property
     def predictions_(self) -> Predictions:
-        self._fitted()
-        if isinstance(self._target, Run):
-            self._target = self._target.read_predictions()
-        assert self._target is not None
-        return self._target
+        return self._material.predictions if self._material else self._loaded().read_predictions()
+
+    @property
+    def record_(self) -> Mapping[str, Any]:
+        return self._material.record if self._material else self._loaded().read_record()
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **changes: Any) -> Self:
+        if unknown := set(changes) - set(self.get_params()):
+            raise UnidaError(f"There is no parameter {min(unknown)!r}. Choose from: {', '.join(self.get_params())}.")
+        vars(self).update(changes)
+        return self
 
     def plan(self) -> Plan:
         """The checked settings that `fit` will use."""
-        if not isinstance(self.seed, int) or not 0 <= self.seed < 2**32:
+        if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**32:
             raise UnidaError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}.")
-        options = {"backbone": self.backbone, "finetune": self.finetune}
+        method, options = find_method(self.method), {"backbone": self.backbone, "finetune": self.finetune}
         changes = {name: value for name, value in options.items() if value is not None} | dict(self.settings or {})
-        return Plan(
-            self.method,
-            find_method(self.method).configure(self.recipe, changes),
-            _path(self.weights),
-            self.seed,
-            _checked_strictness(self.strictness) if self.unknowns else 0.0,
-            Hardware.find(self.device, self.precision),
-        )
+        settings = method.configure(self.recipe, changes)
+        strictness = _checked_strictness(self.strictness) if self.unknowns and settings.rejects else 0.0
+        hardware = Hardware.find(self.device, self.precision)
+        return Plan(method, settings, _path(self.weights), int(self.seed), strictness, hardware)
 
     def _fitted(self) -> Model:
         if self._model is None:
             raise UnidaError("This Adapter has no model yet. Call fit, or Adapter.load.")
         return self._model
+
+    def _loaded(self) -> Run:
+        self._fitted()
+        assert self._run is not None
+        return self._run
 
 
 def _path(place: Place | None) -> Path | None:

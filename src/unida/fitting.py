@@ -3,40 +3,40 @@
 import hashlib
 import logging
 import time
-from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from unida.backbones.backbone import Backbone, specify
 from unida.backbones.encoder import feature_size
-from unida.backbones.feeds import Feed, open_feed
-from unida.data.classes import ordered_classes
-from unida.data.domains import Domain
-from unida.data.images import Picture
+from unida.backbones.feeds import open_feed
+from unida.data.classes import UNKNOWN, ordered_classes
 from unida.data.views import UPRIGHT
 from unida.errors import UnidaError, some
 from unida.hardware import Hardware
-from unida.methods import find_method
+from unida.methods import Method, method_name
 from unida.methods.settings import Settings
-from unida.methods.stages import Images
 from unida.model import Model
 from unida.predictions import Predictions
+from unida.report.material import Material
+from unida.roster import Problem, Roster
 from unida.training.batches import TrainingData
 from unida.training.loop import Loop
 
 log = logging.getLogger(__name__)
+
+Watcher = Callable[[str, int, Predictions], None]
 
 
 @dataclass(frozen=True)
 class Plan:
     """Everything but the data."""
 
-    method: str
+    method: type[Method]
     settings: Settings
     weights: Path | None
     seed: int
@@ -47,45 +47,35 @@ class Plan:
 @dataclass(frozen=True)
 class Fitted:
     model: Model
-    predictions: Predictions
-    record: dict[str, Any]
+    material: Material
+    image_scores: dict[str, np.ndarray]
 
 
-def fit(plan: Plan, source: Domain, labels: list[str], target: Domain, checkpoint: Path | None) -> Fitted:
-    started, device = time.perf_counter(), plan.hardware.device
-    _classes(plan, labels)  # refuse before the slow part
-    items = _joined(source, target)
+def fit(plan: Plan, problem: Problem, checkpoint: Path | None, watch: Watcher | None) -> Fitted:
+    started, device, items = time.perf_counter(), plan.hardware.device, problem.items()
+    _check_classes(plan, [*problem.labels, *problem.taught.values()])  # before the slow part
     backbone = _backbone(plan, isinstance(items, np.ndarray))
-    source_names, target_names = dict(enumerate(source.names)), dict(enumerate(target.names, len(labels)))
     with open_feed(items, backbone) as feed, torch.random.fork_rng([device] * (device.type == "cuda")):
-        feed.check(source_names)
-        feed.check(target_names)
-        # Content alone orders the images, so their names and folders cannot change what is learnt.
-        labelled = sorted(feed.readable(source_names), key=lambda image: (feed.digests[image], labels[image]))
-        unlabelled = sorted(feed.readable(target_names), key=feed.digests.__getitem__)
-        classes = _classes(plan, [labels[image] for image in labelled])
-        index = {name: number for number, name in enumerate(classes)}
+        roster = Roster(problem, feed)
+        _check_classes(plan, roster.classes)
         torch.manual_seed(plan.seed)
-        dim = feature_size(backbone, feed.fetch([(labelled[0], UPRIGHT)]))
-        model = Model(plan.method, plan.settings, classes, dim, backbone, plan.strictness)
+        dim = feature_size(backbone, feed.fetch([(int(roster.source.numbers[0]), UPRIGHT)]))
+        model = Model(plan.method, plan.settings, roster.classes, dim, backbone, plan.strictness)
         data = TrainingData(
-            feed,
-            model.encoder,
-            Images(torch.tensor(labelled), torch.tensor([index[labels[image]] for image in labelled])),
-            Images(torch.tensor(unlabelled), torch.full((len(unlabelled),), len(classes))),
-            device,
-            unknowns=plan.strictness > 0,
+            feed, model.encoder, roster.source, roster.target, roster.taught, device, plan.strictness > 0
         )
+
+        def predict(names: dict[int, str]) -> Predictions:
+            return model.predict(feed, names, plan.hardware, plan.strictness)
+
         loop = Loop(model.method, data, plan.seed, checkpoint, _fingerprint(plan, backbone, data))
-        findings = loop.run()
-        model = model.rebuilt()
-        predictions = model.predict(feed, target_names, plan.hardware, plan.strictness)
-    warnings = [*_contradictions(feed, labelled, labels, source), *findings.warnings]
-    for warning in warnings:
-        log.warning(warning)
-    counts = dict(zip(classes, data.source.labels.bincount().tolist(), strict=True))
+        findings = loop.run((lambda stage, step: watch(stage, step, predict(roster.target_names))) if watch else None)
+        if len(roster.taught):
+            model.pins.place(data)
+        model, sample = model.rebuilt(), roster.sample()
+        predictions, examples = predict(roster.target_names), predict(sample)
     record = {
-        "method": plan.method,
+        "method": model.name,
         "settings": plan.settings.model_dump(),
         "seed": plan.seed,
         "device": str(device),
@@ -93,39 +83,33 @@ def fit(plan: Plan, source: Domain, labels: list[str], target: Domain, checkpoin
         "versions": {name: version(name) for name in ("unida", "torch", "timm", "pillow", "numpy")},
         "seconds": round(time.perf_counter() - started, 2),
         "findings": dict(findings.figures),
-        "warnings": warnings,
+        "warnings": (warnings := roster.contradictions() + findings.warnings),
         "curves": loop.position.curves,
-        "source": {"places": source.places, "skipped": feed.skipped(source_names), "counts": counts},
-        "target": {
-            "places": target.places,
-            "skipped": predictions.skipped,
-            "images": predictions.path.tolist(),
-        },
+        **(domains := roster.record()),
     }
-    return Fitted(model, predictions, record)
+    for warning in warnings:
+        log.warning(warning)
+    assert examples.embeddings is not None
+    material = Material(
+        predictions=replace(predictions, taught=tuple(domains["target"]["taught"])),
+        pictures=[items[image] for image in feed.readable(roster.target_names)] if backbone else None,
+        source_labels=list(sample.values()),
+        source_pictures=[items[image] for image in sample] if backbone else None,
+        source_embeddings=examples.embeddings,
+        strictness=plan.strictness,
+        record=record,
+    )
+    as_given = roster.target.numbers.argsort()
+    return Fitted(model, material, {name: each.cpu()[as_given].numpy() for name, each in findings.image_scores.items()})
 
 
-def _classes(plan: Plan, labels: list[str]) -> list[str]:
-    classes, least = ordered_classes(labels), find_method(plan.method).least_classes
-    if len(classes) < least:
+def _check_classes(plan: Plan, labels: Iterable[str]) -> None:
+    classes = ordered_classes(label for label in labels if label != UNKNOWN)
+    if len(classes) < plan.method.least_classes:
         raise UnidaError(
-            f"{plan.method} needs at least {least} classes, and the source has only: {some(classes)}. "
-            "Check that the source is the folder that holds the class folders."
+            f"{method_name(plan.method)} needs at least {plan.method.least_classes} classes, and the source has only: "
+            f"{some(classes)}. Check that the source is the folder that holds the class folders."
         )
-    return classes
-
-
-def _joined(source: Domain, target: Domain) -> list[Picture] | np.ndarray:
-    if isinstance(source.items, list) and isinstance(target.items, list):
-        return source.items + target.items
-    if isinstance(source.items, list) or isinstance(target.items, list):
-        raise UnidaError("One domain is images and the other embeddings. Give both in the same form.")
-    widths = source.items.shape[1], target.items.shape[1]
-    if widths[0] != widths[1]:
-        raise UnidaError(
-            f"Source embeddings have {widths[0]} dimensions and target ones {widths[1]}. Use one model for both."
-        )
-    return np.concatenate([source.items, target.items])
 
 
 def _backbone(plan: Plan, embeddings: bool) -> Backbone | None:
@@ -141,23 +125,7 @@ def _backbone(plan: Plan, embeddings: bool) -> Backbone | None:
 def _fingerprint(plan: Plan, backbone: Backbone | None, data: TrainingData) -> str:
     """Equal for two runs exactly when one may go on from the other's checkpoint."""
     spec = backbone and asdict(backbone.spec) | {"weights": None}
-    setup = (
-        version("unida"),
-        plan.method,
-        plan.settings,
-        plan.seed,
-        plan.hardware.dtype,
-        spec,
-        data.unknowns,
-    )
-    both = data.source + data.target
-    content = b"".join(data.feed.digests[image] for image in both.numbers.tolist())
-    return hashlib.sha256(repr(setup).encode() + content + both.labels.numpy().tobytes()).hexdigest()
-
-
-def _contradictions(feed: Feed, images: list[int], labels: list[str], source: Domain) -> list[str]:
-    copies: dict[bytes, dict[str, str]] = defaultdict(dict)
-    for image in images:
-        copies[feed.digests[image]][labels[image]] = source.names[image]
-    clashes = [" = ".join(names.values()) for names in copies.values() if len(names) > 1]
-    return [f"The same source image is in several classes: {some(clashes, 3)}."] if clashes else []
+    setup = (version("unida"), plan.method, plan.settings, plan.seed, plan.hardware.dtype, spec, data.unknowns)
+    images = data.source + data.target + data.taught
+    content = b"".join(data.feed.digests[image] for image in images.numbers.tolist())
+    return hashlib.sha256(repr(setup).encode() + content + images.labels.numpy().tobytes()).hexdigest()

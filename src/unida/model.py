@@ -1,10 +1,10 @@
 """The trained model: the one function from an image to its result, and its two files."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import safetensors.torch
@@ -19,8 +19,8 @@ from unida.data.views import UPRIGHT
 from unida.errors import UnidaError
 from unida.files import write_bytes, write_json
 from unida.hardware import Hardware
-from unida.methods import find_method
-from unida.methods.base import Decision
+from unida.methods import METHODS, Method, find_method, method_name
+from unida.methods.pins import Pins
 from unida.methods.settings import Settings
 from unida.predictions import Predictions
 from unida.runs import FORMAT, Run
@@ -28,20 +28,20 @@ from unida.training.batches import encode
 from unida.training.state import restore, snapshot
 
 
-def verdict(decision: Decision, strictness: float) -> tuple[Tensor, Tensor, Tensor]:
-    """The label (K is unknown), the closest class, and the confidence in the label."""
-    known = decision.probabilities[:, :-1]
-    closest = known.argmax(1)
-    label = torch.where(decision.unknown_score > 1 - strictness, known.shape[1], closest)
-    # With rejection off the user has ruled unknowns out, so the classes share all the probability.
-    probabilities = decision.probabilities if strictness else nn.functional.normalize(known, p=1, eps=1e-38)
-    return label, closest, probabilities.gather(1, label[:, None])[:, 0]
+class Answers(NamedTuple):
+    label: Tensor  # K is unknown
+    closest: Tensor
+    confidence: Tensor
+    unknown_score: Tensor
+    group: Tensor  # from 1; 0 for none
+    probabilities: Tensor
+    embeddings: Tensor
 
 
 class Model(nn.Module):
     def __init__(
         self,
-        name: str,
+        method: type[Method],
         settings: Settings,
         classes: list[str],
         dim: int,
@@ -49,41 +49,52 @@ class Model(nn.Module):
         strictness: float,
     ) -> None:
         super().__init__()
-        self.name, self.classes, self.backbone, self.strictness = name, classes, backbone, strictness
+        self.name, self.classes, self.backbone, self.strictness = method_name(method), classes, backbone, strictness
         self.encoder = Encoder(backbone, dim)
-        self.method = find_method(name)(settings, len(classes), dim)
+        self.method = method(settings, len(classes), dim)
+        self.pins = Pins(dim)
 
     def rebuilt(self) -> "Model":
         """This model as it will load: without what the method added for training."""
-        method = self.method
-        model = Model(self.name, method.settings, self.classes, method.dim, self.backbone, self.strictness)
-        trained = snapshot(self)
+        method, trained = self.method, snapshot(self)
         if not all(tensor.isfinite().all() for tensor in trained.values()):
             raise UnidaError("Training diverged: the weights are not finite. Try a lower --set lr=RATE.")
+        model = Model(type(method), method.settings, self.classes, method.dim, self.backbone, self.strictness)
         restore(model, {name: trained[name] for name in model.state_dict()})
         return model
+
+    def answer(self, features: Tensor, strictness: float) -> Answers:
+        probabilities, unknown_score, group = self.pins(features, self.method.decide(features))
+        if not strictness:  # the user has ruled unknowns out, so the classes share all the probability
+            known = probabilities[:, :-1].clamp(min=1e-30)
+            probabilities = nn.functional.pad(known / known.sum(1, keepdim=True), (0, 1))
+        closest, rejected = probabilities[:, :-1].argmax(1), unknown_score > 1 - strictness
+        label = torch.where(rejected, len(self.classes), closest)
+        confidence = probabilities.gather(1, label[:, None])[:, 0]
+        group = torch.zeros_like(label) if group is None else torch.where(rejected, group + 1, 0)
+        return Answers(label, closest, confidence, unknown_score, group, probabilities, self.method.embed(features))
 
     @torch.no_grad()
     def predict(self, feed: Feed, names: Mapping[int, str], hardware: Hardware, strictness: float) -> Predictions:
         """Results for the images of a prepared feed that `names` lists."""
         self.to(hardware.device).eval()
         images = feed.readable(names)
-        requests = [(image, UPRIGHT) for image in images]
-        batches = [
-            self._columns(features, strictness) for features in encode(feed, self.encoder, requests, hardware.device)
-        ]
-        label, closest, confidence, score, group, embeddings = map(np.concatenate, zip(*batches, strict=True))
+        batches = encode(feed, self.encoder, [(image, UPRIGHT) for image in images], hardware.device)
+        answers = [[column.cpu().numpy() for column in self.answer(features, strictness)] for features in batches]
+        label, closest, confidence, score, group, probabilities, embeddings = map(
+            np.concatenate, zip(*answers, strict=True)
+        )
         labels = np.array([*self.classes, UNKNOWN], dtype=object)
-        grouped = (label == len(self.classes)) & (group >= 0)
         return Predictions(
             path=np.array([names[image] for image in images], dtype=object),
             label=labels[label],
             closest_class=labels[closest],
             confidence=confidence,
             unknown_score=score,
-            group=np.where(grouped, (group + 1).astype(str), "").astype(object),
+            group=np.where(group > 0, group.astype(str), "").astype(object),
             classes=tuple(self.classes),
             embeddings=embeddings,
+            probabilities=probabilities,
             skipped=feed.skipped(names),
         )
 
@@ -103,24 +114,33 @@ class Model(nn.Module):
         write_json(run.description, description)
 
     @classmethod
-    def load(cls, run: Run, hardware: Hardware, weights: Path | None) -> Self:
+    def load(cls, run: Run, hardware: Hardware, weights: Path | None, named: str | type[Method] | None) -> Self:
         saved, tensors = run.describe(), run.tensors.read_bytes()
         damaged = UnidaError(f"The model in {run.folder} is damaged. Restore it from a copy, or adapt again.")
         try:
             if hashlib.sha256(tensors).hexdigest() != saved["tensors_sha256"]:
                 raise damaged
+            method = _saved_method(saved["method"], named)
             moved = {"weights": str(weights.absolute())} if weights else {}
             backbone = Backbone(Spec(**saved["backbone"] | moved), hardware) if saved["backbone"] else None
-            settings = find_method(saved["method"]).settings_type.checked(saved["settings"])
-            model = cls(saved["method"], settings, saved["classes"], saved["dim"], backbone, saved["strictness"])
+            settings = method.settings_type.checked(saved["settings"])
+            with torch.random.fork_rng([]):
+                model = cls(method, settings, saved["classes"], saved["dim"], backbone, saved["strictness"])
             restore(model, safetensors.torch.load(tensors))
         except (KeyError, TypeError, RuntimeError) as error:
             raise damaged from error
         return model
 
-    def _columns(self, features: Tensor, strictness: float) -> Sequence[np.ndarray]:
-        decision = self.method.decide(features)
-        label, closest, confidence = verdict(decision, strictness)
-        group = torch.full_like(label, -1) if decision.group is None else decision.group
-        columns = (label, closest, confidence, decision.unknown_score, group, self.method.embed(features))
-        return [column.cpu().numpy() for column in columns]
+
+def _saved_method(saved: str, named: str | type[Method] | None) -> type[Method]:
+    """A model file never chooses code to run, so only the caller can name a class that is not built in."""
+    if saved in METHODS:
+        return find_method(saved)
+    if named is None:
+        raise UnidaError(
+            f"This model's method is {saved}, which is not built in. If you trust it, name it with --method."
+        )
+    method = find_method(named)
+    if method.__qualname__ != saved.rpartition(":")[2]:  # its module may have moved
+        raise UnidaError(f"This model's method is {saved}, not {method_name(method)}. Name that class.")
+    return method

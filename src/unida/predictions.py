@@ -27,6 +27,8 @@ class Predictions:
     group: np.ndarray  # text; empty where there is none
     classes: Sequence[str] = ()  # the source's, where they are known
     embeddings: np.ndarray | None = None  # adapted, of unit length
+    probabilities: np.ndarray | None = None  # images x (classes, then unknown)
+    taught: Sequence[str] = ()  # paths that the user labelled, which evaluation leaves out
     skipped: dict[str, str] = field(default_factory=dict)  # unreadable images, with the reason
 
     def __len__(self) -> int:
@@ -36,10 +38,28 @@ class Predictions:
         arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays)
 
-    def to_csv(self, file: str | Path) -> None:
-        columns = (getattr(self, name) for name in COLUMNS)
-        cells = ([f"{x:.6f}" for x in column] if column.dtype.kind == "f" else column for column in columns)
-        write_table(Path(file), COLUMNS, zip(*cells, strict=True))
+    def columns(self, top: int = 0) -> dict[str, np.ndarray]:
+        """The table, with each image's `top` likeliest classes and their probabilities."""
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        if top <= 0:
+            return columns
+        if self.probabilities is None:
+            raise UnidaError("These predictions were read from a file without probabilities. Call predict for them.")
+        order = np.argsort(-self.probabilities[:, :-1], axis=1, kind="stable")[:, :top]
+        for rank, chosen in enumerate(order.T, 1):
+            columns[f"class_{rank}"] = np.array(self.classes, dtype=object)[chosen]
+            columns[f"probability_{rank}"] = self.probabilities[np.arange(len(self)), chosen]
+        return columns
+
+    def to_pandas(self, top: int = 0) -> Any:
+        import pandas  # the caller's own; unida does not depend on it
+
+        return pandas.DataFrame(self.columns(top))
+
+    def to_csv(self, file: str | Path, top: int = 0) -> None:
+        columns = self.columns(top)
+        cells = ([f"{x:.6f}" for x in each] if each.dtype.kind == "f" else each for each in columns.values())
+        write_table(Path(file), list(columns), zip(*cells, strict=True))
 
     @classmethod
     def from_csv(cls, file: str | Path) -> Self:

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +29,7 @@ class Run:
         self.predictions = self.folder / "predictions.csv"
         self.target = self.folder / "target.safetensors"
         self.skipped = self.folder / "skipped.csv"
+        self.report = self.folder / "report.html"
         self.metrics = self.folder / "metrics.json"
         self._work = self.folder / ".unfinished"
         self.checkpoint = self._work / "checkpoint.safetensors"
@@ -74,7 +75,10 @@ class Run:
     def read_predictions(self) -> Predictions:
         classes, record = self.describe()["classes"], self.read_record()
         predictions = replace(
-            Predictions.from_csv(self.predictions), classes=classes, skipped=record["target"]["skipped"]
+            Predictions.from_csv(self.predictions),
+            classes=classes,
+            skipped=record["target"]["skipped"],
+            taught=tuple(record["target"]["taught"]),
         )
         # A spreadsheet may have sorted the rows since; the record keeps the embeddings' order.
         rows = {name: row for row, name in enumerate(record["target"]["images"])}
@@ -83,13 +87,18 @@ class Run:
         embeddings = safetensors.numpy.load_file(self.target)["embeddings"]
         return replace(predictions, embeddings=embeddings[[rows[name] for name in predictions.path]])
 
-    def write_results(self, predictions: Predictions, record: dict[str, Any]) -> None:
+    def write_results(self, predictions: Predictions, record: Mapping[str, Any]) -> None:
         assert predictions.embeddings is not None
         predictions.to_csv(self.predictions)
         write_bytes(self.target, safetensors.numpy.save({"embeddings": predictions.embeddings.astype(np.float16)}))
         skipped = [(side, *each) for side in ("source", "target") for each in record[side]["skipped"].items()]
         write_table(self.skipped, ("domain", "path", "reason"), skipped)
         write_json(self.record, record)
+
+    def copy_results(self, other: "Run") -> None:
+        for file in (other.predictions, other.target, other.skipped, other.record, other.report, other.metrics):
+            if file.exists():
+                write_bytes(self.folder / file.name, file.read_bytes())
 
     def _settle(self) -> None:
         """Move a committed draft into place. If that is interrupted, the next reader goes on with it."""

@@ -21,13 +21,16 @@ def adapt(
         ),
     ],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for the predictions and the model.")],
-    method: Annotated[str, Option(metavar="NAME", help="dance, ros or source-only.")] = "dance",
+    method: Annotated[str, Option(metavar="NAME", help="See `unida methods`, or package.module:Class.")] = "dance",
     recipe: options.Recipe = None,
     changes: options.Changes = None,
     seed: int = 0,
     backbone: options.Backbone = None,
     weights: options.Weights = None,
     finetune: options.Finetune = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A path,label CSV of a few target images. New names become classes.")
+    ] = None,
     strictness: Annotated[float, Option(help=options.STRICTNESS)] = 0.5,
     no_unknowns: Annotated[bool, Option("--no-unknowns", help="Every target image is of a source class.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
@@ -60,11 +63,12 @@ def adapt(
         device=device,
         precision=precision,
     )
-    adapter.fit(places[:-1], places[-1], root=root, checkpoint=run.checkpoint).save(out, overwrite=overwrite)
+    adapter.fit(places[:-1], places[-1], labels=labels, root=root, checkpoint=run.checkpoint)
+    adapter.save(out, overwrite=overwrite)
     print_summary(adapter.predictions_, adapter.record_["findings"])
     if skipped := sum(len(adapter.record_[side]["skipped"]) for side in ("source", "target")):
         print(f"Unreadable images ({skipped:,}): {run.skipped}")
-    print(f"Predictions: {run.predictions}\nModel: {run.folder}")
+    print(f"Report: {run.report}\nPredictions: {run.predictions}\nModel: {run.folder}")
 
 
 def predict(
@@ -72,9 +76,11 @@ def predict(
     images: Annotated[Path, Argument(metavar="IMAGES", help="A folder, a list or one image.")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
     strictness: Annotated[float | None, Option(help=f"{options.STRICTNESS} [default: the run's]")] = None,
+    top: Annotated[int, Option(metavar="K", min=0, help="Add the K likeliest classes, with probabilities.")] = 0,
     batch_size: Annotated[int, Option(help="Images through the backbone at once.")] = 32,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
     weights: options.Weights = None,
+    method: options.OwnMethod = None,
     root: options.Root = None,
     device: options.Device = None,
     precision: options.Precision = None,
@@ -85,9 +91,9 @@ def predict(
     claim_predictions_file(out, overwrite)
     from unida.adapter import Adapter
 
-    adapter = Adapter.load(run, weights=weights, device=device, precision=precision)
+    adapter = Adapter.load(run, weights=weights, method=method, device=device, precision=precision)
     predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
-    predictions.to_csv(out)
+    predictions.to_csv(out, top)
     print_summary(predictions, {})
     print(f"Predictions: {out}")
 

@@ -15,6 +15,7 @@ Finetune = Annotated[str | None, Option(metavar="none|last|all", help="How much 
 Device = Annotated[str | None, Option(metavar="cuda|mps|cpu", help="[default: the fastest present]")]
 Precision = Annotated[str | None, Option(metavar="float32|bfloat16", help="[default: bfloat16 where it is native]")]
 Root = Annotated[Path | None, Option(metavar="FOLDER", help="Where a list's paths start. [default: its own folder]")]
+OwnMethod = Annotated[str | None, Option(metavar="MODULE:CLASS", help="The run's method, if it is not built in.")]
 STRICTNESS = "From 0 to 1. Higher misses fewer unknown images and rejects more good ones."
 
 

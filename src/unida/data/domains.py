@@ -20,6 +20,7 @@ class Domain:
     names: list[str]
     items: list[Picture] | np.ndarray  # pictures, or embeddings in rows
     places: Sequence[str] = ()  # the folders and lists that it was read from
+    base: str | None = None  # the folder that its names start from, where they are files
 
 
 def read_target(given: Any, root: Path | None = None) -> Domain:
@@ -64,18 +65,20 @@ def _is_place(given: object) -> bool:
 
 def _listed(places: list[Path], listings: list[list[Entry]]) -> Domain:
     for place, entries in zip(places, listings, strict=True):
-        if not place.is_dir() and not any(entry.file.exists() for entry in entries):
+        if not place.is_dir() and not any(entry.exists for entry in entries):
             raise UnidaError(
                 f"None of the images in {place} exists (the first is {entries[0].file}). "
                 "Give the folder that its paths start from with --root."
             )
     entries = [entry for each in listings for entry in each]
-    return Domain([e.name for e in entries], [e.file for e in entries], [str(p.absolute()) for p in places])
+    names, files = [entry.name for entry in entries], [entry.file for entry in entries]
+    return Domain(names, list(files), [str(place.absolute()) for place in places], str(entries[0].base.absolute()))
 
 
 def _pictures(given: list[Any]) -> Domain:
     names = [str(each if _is_place(each) else position) for position, each in enumerate(given)]
-    return Domain(names, [Path(each) if _is_place(each) else each for each in given])
+    base = str(Path.cwd()) if all(map(_is_place, given)) else None
+    return Domain(names, [Path(each) if _is_place(each) else each for each in given], base=base)
 
 
 def _embeddings(given: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from unida.data.images import is_image
@@ -19,8 +20,19 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 @dataclass(frozen=True)
 class Entry:
     name: str  # relative to the folder, or as the list gave it
-    file: Path
+    base: Path  # where the name starts
     label: str  # empty where there is none
+
+    @cached_property
+    def file(self) -> Path:
+        """The name may have been written on another system, with its own separators and accents."""
+        spellings = (self.name, *(unicodedata.normalize(form, portable(self.name)) for form in ("NFC", "NFD")))
+        files = (self.base / spelling for spelling in dict.fromkeys(spellings))
+        return next((file for file in files if os.path.lexists(file)), self.base / portable(self.name))
+
+    @property
+    def exists(self) -> bool:
+        return os.path.lexists(self.file)
 
 
 def list_images(place: Path, root: Path | None = None) -> list[Entry]:
@@ -29,14 +41,13 @@ def list_images(place: Path, root: Path | None = None) -> list[Entry]:
         raise UnidaError(f"{place} does not exist. Give a folder of images, a list file or a CSV.")
     if place.is_dir():
         names = (file.relative_to(place).as_posix() for file in _walk(place, frozenset()))
-        entries = [Entry(name, place / name, name.rpartition("/")[0]) for name in names]
+        entries = [Entry(name, place, name.rpartition("/")[0]) for name in names]
     elif is_image(place):
-        entries = [Entry(str(place), place, "")]
+        entries = [Entry(str(place), Path(), "")]
     else:
         rows = [row.cells for row in read_table(place)]
-        paths = [portable(row["path"]) for row in rows]
-        base = root or _base(place, paths)
-        entries = [Entry(row["path"], base / path, row.get("label", "")) for row, path in zip(rows, paths, strict=True)]
+        base = root or _base(place, [row["path"] for row in rows])
+        entries = [Entry(row["path"], base, row.get("label", "")) for row in rows]
     if not entries:
         raise UnidaError(f"There are no images in {place}. Check the path.")
     return entries
@@ -80,7 +91,7 @@ def composed(text: str) -> str:
 def _base(table: Path, paths: list[str]) -> Path:
     """The folder that a table's paths start from: its own, unless they only lead somewhere from here."""
     candidates = (table.parent, Path())
-    return next((base for base in candidates if any((base / path).exists() for path in paths)), table.parent)
+    return next((base for base in candidates if any(Entry(path, base, "").exists for path in paths)), table.parent)
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """The methods by name. `base`, `stages`, `settings` and `parts` are the interface for writing one."""
 
-from importlib import import_module
+import sys
+from pkgutil import resolve_name
 
 from unida.errors import UnidaError
 from unida.methods.base import Method
@@ -13,8 +14,28 @@ METHODS = {
 }
 
 
-def find_method(name: str) -> type[Method]:
-    if name not in METHODS:
-        raise UnidaError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
-    module, attribute = METHODS[name].split(":")
-    return getattr(import_module(f"unida.methods.{module}"), attribute)
+def find_method(method: str | type[Method]) -> type[Method]:
+    """A built-in method by name, or a researcher's own class, given as such or as `package.module:Class`."""
+    found: object = method
+    if method in METHODS:
+        found = resolve_name(f"unida.methods.{METHODS[method]}")
+    elif isinstance(method, str) and ":" in method:
+        sys.path.append("")  # as `python -m` would, so that a file in the working folder is found
+        try:
+            found = resolve_name(method)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UnidaError(f"Could not import {method} ({error}). Write it as package.module:Class.") from error
+        finally:
+            sys.path.pop()
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise UnidaError(
+            f"There is no method {method!r}. Choose from: {', '.join(METHODS)}; or a subclass of unida.methods.Method."
+        )
+    return found
+
+
+def method_name(method: type[Method]) -> str:
+    built_in = (name for name, place in METHODS.items() if place.endswith(f":{method.__name__}"))
+    return next(
+        (name for name in built_in if find_method(name) is method), f"{method.__module__}:{method.__qualname__}"
+    )

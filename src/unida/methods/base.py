@@ -27,6 +27,7 @@ class Findings:
 
     figures: Mapping[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    image_scores: Mapping[str, Tensor] = field(default_factory=dict)  # along `data.target`; higher is more unknown
 
 
 class Method(nn.Module, ABC):

@@ -25,6 +25,10 @@ class Settings(BaseModel):
     view: View = "whole"
     live: bool = False  # random crops, and batch norm that follows the data in frozen layers too
 
+    @property
+    def rejects(self) -> bool:
+        return True
+
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:
         """Build from typed values or their text."""
@@ -46,3 +50,13 @@ class GradientSettings(Settings):
     @property
     def encoder_lr(self) -> float:
         return self.lr * (_ENCODER_RATES[self.finetune] if self.encoder_rate is None else self.encoder_rate)
+
+
+class EntropySettings(GradientSettings):
+    """For a method that rejects by the entropy rule."""
+
+    reject: bool = True
+
+    @property
+    def rejects(self) -> bool:
+        return self.reject

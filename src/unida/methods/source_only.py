@@ -9,11 +9,11 @@ from torch.nn.functional import cross_entropy, normalize
 
 from unida.methods.base import Decision, Method
 from unida.methods.parts import entropy_rule, fitted_steps
-from unida.methods.settings import PAPER, GradientSettings
+from unida.methods.settings import PAPER, EntropySettings
 from unida.methods.stages import Batch, Data, Draw, Losses, Stage, Steps
 
 
-class SourceOnlySettings(GradientSettings):
+class SourceOnlySettings(EntropySettings):
     steps: PositiveInt | None = None  # None fits the schedule to the data's size
     temperature: PositiveFloat = 0.05
 

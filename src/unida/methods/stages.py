@@ -15,7 +15,7 @@ class Images:
     """Some of the images. Index it to choose among them; add two to pool them."""
 
     numbers: Tensor  # meaningful to the loop alone
-    labels: Tensor  # 0..K-1 for source images, and K for every target image
+    labels: Tensor  # 0..K-1 for source images, and K for every image of `Data.target`
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -33,6 +33,7 @@ class Data(Protocol):
 
     source: Images
     target: Images
+    taught: Images  # target images that the user labelled, K for unknown; those with a class are in `source` too
     device: torch.device
     unknowns: bool  # False when the user says that the target holds no unknown class
 

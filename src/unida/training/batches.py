@@ -30,6 +30,7 @@ class TrainingData:
     encoder: Encoder
     source: Images
     target: Images
+    taught: Images
     device: torch.device
     unknowns: bool
 

@@ -1,6 +1,7 @@
 """Running a method's stages."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -16,6 +17,7 @@ from unida.training.sampling import Sampler, generator
 from unida.training.state import restore, snapshot
 
 CURVE_POINTS = 100  # a stage; only at these does the loop wait for the device
+WATCH_POINTS = 20
 
 
 class Loop:
@@ -29,7 +31,8 @@ class Loop:
         self._checkpoint = Checkpoint(checkpoint, fingerprint, self._model)
         self.position = self._checkpoint.resume()
 
-    def run(self) -> Findings:
+    def run(self, watch: Callable[[str, int], None] | None = None) -> Findings:
+        """`watch` is told the stage and the steps taken, now and then. It cannot affect training."""
         for number, stage in enumerate(self._method.stages(self._data)):
             if number < self.position.stage:
                 continue
@@ -39,7 +42,7 @@ class Loop:
                     self._model.eval()
                     stage.run(self._data)
             else:
-                self._descend(stage)
+                self._descend(stage, watch)
             self.position = Position(number + 1, 0, self.position.curves)
             self._checkpoint.save_if_due(self.position)
         self._model.eval()
@@ -47,7 +50,7 @@ class Loop:
         with torch.no_grad():
             return self._method.findings(self._data)
 
-    def _descend(self, stage: Steps) -> None:
+    def _descend(self, stage: Steps, watch: Callable[[str, int], None] | None) -> None:
         position, samplers = self.position, self._samplers(stage)
         if stage.fresh_encoder and position.step == 0:
             restore(self._data.encoder, self._pretrained)
@@ -65,8 +68,11 @@ class Loop:
                 torch.stack(list(losses.values())).sum().backward()
                 optimiser.step()
                 position.step = step + 1
-                if step % math.ceil(stage.count / CURVE_POINTS) == 0 or position.step == stage.count:
+                if _due(step, stage.count, CURVE_POINTS):
                     self._note(stage, step, losses)
+                if watch and _due(step, stage.count, WATCH_POINTS):
+                    watch(stage.name, position.step)
+                    self._model.train()
                 self._checkpoint.save_if_due(position, optimiser)
                 bar.update()
 
@@ -106,3 +112,7 @@ class Loop:
         curve = self.position.curves.setdefault(stage.name, {})
         for name, value in {"step": step, **values}.items():
             curve.setdefault(name, []).append(round(value, 5))
+
+
+def _due(step: int, count: int, points: int) -> bool:
+    return step % math.ceil(count / points) == 0 or step == count - 1

@@ -138,7 +138,7 @@ class Ros(Method):
         known, unknown = self.split()
         warnings = ["ROS found no unknown-looking target image to learn from, so it will reject none."]
         figures = {"stage I known images": len(known), "stage I unknown images": len(unknown)}
-        return Findings(figures, [] if len(unknown) else warnings)
+        return Findings(figures, [] if len(unknown) else warnings, {"stage I": 1 - self.normality})
 
     @torch.no_grad()
     def _observe(self, batch: Batch) -> None:
