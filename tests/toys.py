@@ -93,7 +93,7 @@ class FakeBatch:
             self._log.append(self._name)
         return self._features
 
-    def transformed(self):
+    def transformed(self, among=()):
         if self._log is not None:
             self._log.append(f"{self._name} rotated")
         return self._transformed

@@ -1,11 +1,18 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.nn.functional import normalize
 from toys import FakeBatch, assert_same_loss, doubles, naive_cross_entropy, naive_entropy
 
-from unida.methods.dance import Dance, entropy_separation, neighbourhood_clustering
+from unida.methods.dance import Dance, entropy_separation, neighbourhood_clustering, similarities
+
+
+def prepared(recipe, classes, **settings):
+    dance = Dance(Dance.configure(recipe, settings), classes, dim=5)
+    dance.prepare(SimpleNamespace(target=range(20)))
+    return dance.double()
 
 
 def naive_clustering(features, logits, memory, positions, temperature):
@@ -27,7 +34,7 @@ def test_neighbourhood_clustering():
     raw, logits, positions = doubles(3, 5), doubles(3, 4, seed=1), [6, 0, 2]
     features, memory = normalize(raw), normalize(doubles(8, 5, seed=2)).detach()
     memory[7] = 0  # not visited yet
-    actual = neighbourhood_clustering(features, logits, memory, torch.tensor(positions), 0.3)
+    actual = neighbourhood_clustering(logits, similarities(features, memory, torch.tensor(positions)) / 0.3)
     assert_same_loss(actual, naive_clustering(features, logits, memory, positions, 0.3), raw, logits)
 
 
@@ -38,7 +45,7 @@ def test_entropy_separation():
 
 
 def test_whole_loss_and_memory():
-    dance = Dance(Dance.configure("paper", {}), classes=6, dim=5).double()
+    dance = prepared("paper", classes=6)
     dance.memory = normalize(doubles(7, 5, seed=3)).detach()
     before, source, target = dance.memory.clone(), doubles(4, 5), doubles(3, 5, seed=1)
     labels, positions = torch.tensor([0, 5, 2, 2]), [4, 1, 5]
@@ -57,8 +64,7 @@ def test_whole_loss_and_memory():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_separation_has_a_gradient_with_few_classes(classes):
-    dance = Dance(Dance.configure(None, {}), classes, dim=5).double()
-    dance.memory, target = torch.zeros(20, 5, dtype=torch.float64), doubles(20, 5)
+    dance, target = prepared(None, classes), doubles(20, 5)
     source = FakeBatch(doubles(2, 5), torch.tensor([0, 1]))
     separation = dance.loss(source, FakeBatch(target, positions=torch.arange(20)))["separation"]
     assert torch.autograd.grad(separation, target)[0].abs().sum() > 0
@@ -73,3 +79,18 @@ def test_paper_recipe():
         True,
     )
     assert (settings.steps, settings.batch_size, settings.lr, settings.encoder_lr) == (10_000, 36, 0.01, 0.001)
+
+
+def test_without_memory_neighbours_are_the_batch():
+    dance, target = prepared("paper", 6, memory=False), doubles(3, 5)
+    losses = dance.loss(FakeBatch(doubles(2, 5), torch.tensor([0, 1])), FakeBatch(target))
+    naive = naive_clustering(normalize(target), dance.logits(target), [], [], 0.05)
+    assert_same_loss(losses["clustering"], 0.05 * naive, target)
+
+
+def test_jigsaw_takes_the_place_of_clustering():
+    dance, shuffled, orders = prepared("paper", 6, jigsaw=True), doubles(3, 5), torch.tensor([0, 30, 7])
+    target = FakeBatch(doubles(3, 5, seed=1), transformed=(shuffled, orders))
+    losses = dance.loss(FakeBatch(doubles(2, 5), torch.tensor([0, 1])), target)
+    assert set(losses) == {"classification", "jigsaw", "separation"}
+    assert_same_loss(losses["jigsaw"], 0.05 * naive_cross_entropy(dance.jigsaw(shuffled), orders), shuffled)

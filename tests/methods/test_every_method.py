@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from toys import shifted_embeddings, state
@@ -71,3 +73,28 @@ def test_mistakes_name_the_choices(options, message):
 def test_settings_are_typed_from_text():
     settings = Adapter("dance", settings={"steps": "7", "live": "true", "margin": "0.25"}).plan().settings
     assert (settings.steps, settings.live, settings.margin) == (7, True, 0.25)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        *(f"dance {each}" for each in ("clustering=0", "separation=0", "memory=false", "jigsaw=true")),
+        *(f"ros task1={each}" for each in ("4-class-rotation", "translation", "rotation+translation")),
+        *(f"ros {each}" for each in ("anchor1=false", "centre1=0", "score=rotation", "score=entropy", "restart=true")),
+        *(f"ros {each}" for each in ("task2=jigsaw", "task2=rotation+jigsaw", "entropy2=0", "centre2=0.1")),
+    ],
+)
+def test_each_variant_changes_what_is_learnt(variant, tiny, folders):
+    method, name, value = re.split("[ =]", variant)
+    plain, changed = (tiny(method, settings=each).fit(*folders) for each in ({}, {name: value}))
+    if name == "score":  # the larger of the two is the plain score
+        assert (changed.image_scores_["stage I"] >= plain.image_scores_["stage I"]).all()
+    else:
+        assert (plain.predictions_.unknown_score != changed.predictions_.unknown_score).any()
+
+
+def test_rejection_can_be_switched_off():
+    source, (target, _) = shifted_embeddings()
+    on, off = (Adapter("dance", settings={"steps": 30, "reject": each}).fit(source, target) for each in (True, False))
+    assert "unknown" in on.predictions_.label
+    assert list(off.predictions_.label) == list(on.predictions_.closest_class)

@@ -6,7 +6,7 @@ import torch
 from toys import FakeBatch, assert_same_loss, doubles, naive_cross_entropy, naive_entropy
 
 from unida.methods.ros import Ros
-from unida.methods.ros.heads import MultiRotationHead
+from unida.methods.ros.heads import RotationHead
 from unida.methods.ros.normality import entropy_score, rotation_score, split_at_mean, split_in_equal_sets
 from unida.methods.stages import Images
 
@@ -52,7 +52,7 @@ def test_splits_always_leave_known_images():
 
 
 def test_released_head_is_one_sub_head_a_class():
-    head, pairs = MultiRotationHead(DIM, CLASSES, 4, per_class=True).double(), doubles(4, DIM)
+    head, pairs = RotationHead(DIM, CLASSES, 4, per_class=True, centre_weight=0).double(), doubles(4, DIM)
     hidden, output = head.hidden(pairs), head.output
     naive = [
         hidden[:, 256 * k : 256 * (k + 1)] @ output.weight[4 * k : 4 * k + 4].T + output.bias[4 * k : 4 * k + 4]
@@ -68,7 +68,7 @@ def test_stage_one_loss(recipe):
     source = FakeBatch(anchor, LABELS, transformed=(rotated, TURNS), name="source", log=passes)
     actual = sum(ros.separation_loss(source, FakeBatch(doubles(4, DIM, seed=2), name="target", log=passes)).values())
 
-    head, pairs, joint = ros.multi_rotation, torch.cat([anchor, rotated], 1), 4 * LABELS + TURNS
+    head, pairs, joint = ros.head1, torch.cat([anchor, rotated], 1), 4 * LABELS + TURNS
     pulled = head.centre_branch(pairs) if recipe == "paper" else head.hidden(pairs)
     centre = sum(((v - head.centres[label]) ** 2).sum() for v, label in zip(pulled, joint, strict=True)) / 4
     logits = ros.classifier(anchor)[:, : CLASSES + (recipe == "paper")]
@@ -94,7 +94,7 @@ def test_stage_two_loss(recipe):
     naive = (
         sum(-weights[y] * row.softmax(0)[y].log() for row, y in zip(ros.classifier(pool), labels, strict=True)) / 4
         + 0.1 * sum(map(naive_entropy, ros.classifier(sharpened))) / 4
-        + 3 * naive_cross_entropy(ros.rotation(torch.cat([anchor, rotated], 1)), TURNS)
+        + 3 * naive_cross_entropy(ros.heads2[0](torch.cat([anchor, rotated], 1)), TURNS)
     )
     assert_same_loss(sum(losses.values()), naive, pool, anchor, rotated, sharpened)
     assert passes == ["known rotated", "known", "pool", "target", *["known"] * (recipe == "paper")]

@@ -100,7 +100,7 @@ class PictureFeed(Feed):
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         # By content, so that file names do not decide which images share a batch and its rounding.
         readable = sorted(set(images) - set(self.unreadable), key=self.digests.__getitem__)
-        wanted = ((image, transform) for image in readable for transform in transforms)
+        wanted = ((image, transform) for image in readable for transform in dict.fromkeys(transforms))
         missing = [request for request in wanted if self._key(request) not in self._cache]
         with progress("Embedding", len(missing), "images") as bar:
             for requests, pixels in self._decoded(missing):

@@ -5,8 +5,9 @@ import math
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import cross_entropy, normalize
 
+from unida.data.transforms import jigsaws
 from unida.methods.parts import entropy
 from unida.methods.source_only import SourceOnly, SourceOnlySettings
 from unida.methods.stages import Batch, Data, Draw, Losses
@@ -14,17 +15,22 @@ from unida.methods.stages import Batch, Data, Draw, Losses
 EPSILON = 1e-5  # the release's; it lowers the entropy of long rows noticeably
 
 
-def neighbourhood_clustering(
-    features: Tensor, logits: Tensor, memory: Tensor, positions: Tensor, temperature: float
-) -> Tensor:
-    """The entropy of each image's similarities to the prototypes and the other target images (Eq. 3 to 5).
+def similarities(features: Tensor, memory: Tensor | None, positions: Tensor) -> Tensor:
+    """Each image's cosines to the other target images. The batch is written to the memory.
 
     Images of the batch are compared live, not through the memory, so that both of a pair are pulled.
     """
-    remembered = (features @ memory.T).index_fill(1, positions, -1)
     itself = torch.eye(len(features), dtype=torch.bool, device=features.device)
     live = (features @ features.T).masked_fill(itself, -1)
-    return entropy(torch.cat([logits, remembered / temperature, live / temperature], 1), EPSILON).mean()
+    if memory is None:
+        return live
+    memory[positions] = features.detach()  # masked below, so this equals writing them after the update
+    return torch.cat([(features @ memory.T).index_fill(1, positions, -1), live], 1)
+
+
+def neighbourhood_clustering(logits: Tensor, neighbours: Tensor) -> Tensor:
+    """Draw each image to a prototype or to a neighbour, by the entropy of one softmax over both (Eq. 3 to 5)."""
+    return entropy(torch.cat([logits, neighbours], 1), EPSILON).mean()
 
 
 def entropy_separation(logits: Tensor, boundary: float, margin: float) -> Tensor:
@@ -37,6 +43,8 @@ class DanceSettings(SourceOnlySettings):
     clustering: NonNegativeFloat = 0.05  # the weights of the two target losses
     separation: NonNegativeFloat = 0.05
     margin: NonNegativeFloat = 0.5
+    memory: bool = True  # without it, an image's neighbours are those of its batch
+    jigsaw: bool = False  # solve jigsaws in place of clustering, with its weight
 
 
 class Dance(SourceOnly):
@@ -44,23 +52,23 @@ class Dance(SourceOnly):
     settings_type = DanceSettings
 
     def prepare(self, data: Data) -> None:
-        self.memory = nn.Buffer(torch.zeros(len(data.target), self.dim))
+        self.memory = nn.Buffer(torch.zeros(len(data.target), self.dim)) if self.settings.memory else None
+        self.jigsaw = nn.Linear(self.dim, len(jigsaws())) if self.settings.jigsaw else None
 
     def draws(self, data: Data) -> dict[str, Draw]:
-        return super().draws(data) | {"target": Draw(data.target)}
+        return super().draws(data) | {"target": Draw(data.target, transforms=jigsaws() if self.jigsaw else ())}
 
     def loss(self, source: Batch, target: Batch) -> Losses:  # type: ignore[override]
-        settings, supervised = self.settings, super().loss(source)
+        settings, losses = self.settings, dict(super().loss(source))
         features = normalize(target.features())
         logits = self.logits(features)
-        # The loss masks these rows, so writing them now equals writing them after the update.
-        self.memory[target.positions] = features.detach()
-        clustering = neighbourhood_clustering(features, logits, self.memory, target.positions, settings.temperature)
+        if self.jigsaw:
+            shuffled, order = target.transformed()
+            losses["jigsaw"] = settings.clustering * cross_entropy(self.jigsaw(shuffled), order)
+        else:
+            neighbours = similarities(features, self.memory, target.positions) / settings.temperature
+            losses["clustering"] = settings.clustering * neighbourhood_clustering(logits, neighbours)
         boundary = math.log(self.classes) / 2
         # No entropy is further than `boundary` from it, so with 4 classes or fewer the margin must shrink.
-        separation = entropy_separation(logits, boundary, min(settings.margin, 2 / 3 * boundary))
-        return {
-            **supervised,
-            "clustering": settings.clustering * clustering,
-            "separation": settings.separation * separation,
-        }
+        margin = min(settings.margin, 2 / 3 * boundary)
+        return losses | {"separation": settings.separation * entropy_separation(logits, boundary, margin)}

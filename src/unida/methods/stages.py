@@ -64,8 +64,11 @@ class Batch(Protocol):
     def features(self) -> Tensor:
         """One pass through the encoder. Calling again counts as another pass for batch norm, but is free."""
 
-    def transformed(self) -> tuple[Tensor, Tensor]:
-        """Features of a new crop of each image under a random transform, and which transform it was."""
+    def transformed(self, among: Sequence[Transform] = ()) -> tuple[Tensor, Tensor]:
+        """Features of a new crop of each image under a random transform, and which transform it was.
+
+        The choice is among the draw's transforms, or among those of them that are given.
+        """
 
 
 Losses = Mapping[str, Tensor]  # weighted terms by name; the loop descends their sum

@@ -62,9 +62,10 @@ class TrainingBatch:
             self._data.encoder.replay(self._pass[1])
         return self._pass[0]
 
-    def transformed(self) -> tuple[Tensor, Tensor]:
-        chosen = self._random.integers(len(self._draw.transforms), size=len(self._images))
-        features = self._encode([self._draw.transforms[each] for each in chosen])
+    def transformed(self, among: Sequence[Transform] = ()) -> tuple[Tensor, Tensor]:
+        among = among or self._draw.transforms
+        chosen = self._random.integers(len(among), size=len(self._images))
+        features = self._encode([among[each] for each in chosen])
         return features, torch.from_numpy(chosen).to(self._data.device)
 
     def _encode(self, transforms: list[Transform]) -> Tensor:

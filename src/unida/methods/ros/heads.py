@@ -1,7 +1,8 @@
-"""ROS's classifier, and its stage I head with the centre loss."""
+"""ROS's classifier, and its rotation head with the centre loss."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from unida.methods.parts import block, scale_gradient
 
@@ -27,31 +28,33 @@ class Classifier(nn.Module):
         return torch.cat([self.known(hidden), self.unknown(hidden)], 1)
 
 
-class MultiRotationHead(nn.Module):
-    """Tells class k under transform t, as output `transforms * k + t`.
+class RotationHead(nn.Module):
+    """Tells class k under transform t, as output `transforms * k + t`. Stage II's has a single class.
 
     The supplement has one hidden layer, which also feeds the centre loss. The release (`per_class`) has
     one for each class, and as many again for the centre loss.
     """
 
-    def __init__(self, inputs: int, classes: int, transforms: int, per_class: bool) -> None:
+    def __init__(self, inputs: int, classes: int, transforms: int, per_class: bool, centre_weight: float) -> None:
         super().__init__()
+        self.transforms, self.centre_weight = transforms, centre_weight
         self.branches = classes if per_class else 1
         self.hidden = block(inputs, HIDDEN * self.branches)
         self.output = nn.Linear(HIDDEN, classes * transforms)
-        self.centre_branch = block(inputs, HIDDEN * self.branches) if per_class else None
+        self.centre_branch = block(inputs, HIDDEN * self.branches) if per_class and centre_weight else None
         self.centres = nn.Parameter(torch.randn(classes * transforms, HIDDEN * self.branches))
 
     def forward(self, pairs: Tensor) -> Tensor:
         return self._logits(self.hidden(pairs))
 
-    def with_centre_loss(self, pairs: Tensor, labels: Tensor, weight: float) -> tuple[Tensor, Tensor]:
-        """The logits and the weighted centre loss. The centres themselves see that loss with weight 1."""
-        hidden = self.hidden(pairs)
+    def losses(self, pairs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Cross-entropy, and the weighted centre loss. The centres themselves see that loss with weight 1."""
+        hidden, weight = self.hidden(pairs), self.centre_weight
+        recognition = cross_entropy(self._logits(hidden), labels)
         if not weight:
-            return self._logits(hidden), hidden.new_zeros(())
+            return recognition, hidden.new_zeros(())
         pulled = self.centre_branch(pairs) if self.centre_branch else hidden
-        return self._logits(hidden), weight * centre_loss(pulled, scale_gradient(self.centres, 1 / weight), labels)
+        return recognition, weight * centre_loss(pulled, scale_gradient(self.centres, 1 / weight), labels)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         weights = self.output.weight.unflatten(0, (self.branches, -1))

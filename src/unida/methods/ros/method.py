@@ -2,42 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
+from itertools import chain
+from typing import cast
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from unida.data.views import ROTATIONS
 from unida.methods.base import Decision, Findings, Method
-from unida.methods.parts import block, entropy, extra_class_rule, fitted_steps
-from unida.methods.ros.heads import HIDDEN, Classifier, MultiRotationHead
+from unida.methods.parts import entropy, extra_class_rule, fitted_steps
+from unida.methods.ros.heads import Classifier, RotationHead
 from unida.methods.ros.normality import entropy_score, rotation_score, split_at_mean, split_in_equal_sets
-from unida.methods.settings import PAPER, GradientSettings
+from unida.methods.ros.settings import RECIPES, RosSettings
 from unida.methods.stages import Batch, Compute, Data, Draw, Losses, Stage, Steps
-
-
-class RosSettings(GradientSettings):
-    follow: Literal["supplement", "release"] = "supplement"  # where the two differ
-    batch_size: int = Field(32, ge=2)
-    lr: PositiveFloat = 0.003
-    epochs1: PositiveInt | None = None  # None fits the stage to the data's size
-    epochs2: PositiveInt | None = None
-    rotation1: NonNegativeFloat = 3  # the paper's lambda 1,1
-    centre1: NonNegativeFloat = 0.1  # lambda 1,2
-    entropy2: NonNegativeFloat = 0.1  # lambda 2,1
-    rotation2: NonNegativeFloat = 3  # lambda 2,2
-    emphasis: PositiveFloat = 2  # on the unknown class: its learning rate, or in the release its loss
-
-
-_SUPPLEMENT = PAPER | {"finetune": "last", "encoder_rate": 0.1, "epochs1": 80, "epochs2": 80}
 
 
 class Ros(Method):
     settings: RosSettings
     settings_type = RosSettings
-    recipes = {"supplement": _SUPPLEMENT, "paper": _SUPPLEMENT | {"follow": "release"}}
+    recipes = RECIPES
     least_classes = 1
 
     def __init__(self, settings: RosSettings, classes: int, dim: int) -> None:
@@ -46,8 +29,14 @@ class Ros(Method):
         self.classifier = Classifier(dim, classes)
 
     def prepare(self, data: Data) -> None:
-        self.multi_rotation = MultiRotationHead(2 * self.dim, self.classes, len(ROTATIONS), self.release)
-        self.rotation = nn.Sequential(block(2 * self.dim, HIDDEN), nn.Linear(HIDDEN, len(ROTATIONS)))
+        settings = self.settings
+        self.classes1 = 1 if settings.task1 == "4-class-rotation" else self.classes
+        inputs = self.dim * (1 + settings.anchor1)
+        self.head1 = RotationHead(inputs, self.classes1, len(settings.transforms1), self.release, settings.centre1)
+        self.heads2 = nn.ModuleList(
+            RotationHead(2 * self.dim, 1, len(transforms), self.release, settings.centre2)
+            for transforms in settings.transforms2.values()
+        )
         self.normality = nn.Buffer(torch.zeros(len(data.target)))
 
     def stages(self, data: Data) -> Iterator[Stage]:
@@ -57,9 +46,9 @@ class Ros(Method):
         yield steps(
             "Stage I",
             count=self._steps(settings.epochs1, len(data.source)),
-            draws={"source": Draw(data.source, crop=True, transforms=ROTATIONS), "target": target},
+            draws={"source": Draw(data.source, crop=True, transforms=settings.transforms1), "target": target},
             loss=self.separation_loss,
-            heads=[([*classifier.parameters(), *self.multi_rotation.parameters()], settings.lr)],
+            heads=[([*classifier.parameters(), *self.head1.parameters()], settings.lr)],
         )
         yield Compute("Scoring", self.score)
 
@@ -74,18 +63,19 @@ class Ros(Method):
         others = [
             *classifier.hidden.parameters(),
             *classifier.known.parameters(),
-            *self.rotation.parameters(),
+            *self.heads2.parameters(),
         ]
         yield steps(
             "Stage II",
             count=self._steps(settings.epochs2, len(pool)),
             draws={
                 "pool": Draw(pool, crop=True),
-                "known": Draw(data.target[known], crop=True, transforms=ROTATIONS),
+                "known": Draw(data.target[known], crop=True, transforms=[*chain(*settings.transforms2.values())]),
                 "target": target,
             },
             loss=partial(self.adaptation_loss, weights),
             heads=[(others, settings.lr), (classifier.unknown.parameters(), unknown_lr)],
+            fresh_encoder=settings.restart,
         )
 
     def separation_loss(self, source: Batch, target: Batch) -> Losses:
@@ -97,20 +87,22 @@ class Ros(Method):
         if self.release:
             source.features()
             target.features()
-        labels = len(ROTATIONS) * source.labels + turns
-        pairs = torch.cat([anchor, rotated], 1)
-        rotation_logits, centre = self.multi_rotation.with_centre_loss(pairs, labels, self.settings.centre1)
+        labels = self.head1.transforms * (source.labels % self.classes1) + turns
+        rotation, centre = self.head1.losses(self._pair(anchor, rotated), labels)
         return {
             "classification": cross_entropy(logits if self.release else logits[:, :-1], source.labels),
-            "rotation": self.settings.rotation1 * cross_entropy(rotation_logits, labels),
+            "rotation": self.settings.rotation1 * rotation,
             "centre": centre,
         }
 
     def score(self, data: Data) -> None:
-        data.prepare(data.target, ROTATIONS)
-        views = [data.features(data.target, rotation) for rotation in ROTATIONS]
-        logits = torch.stack([self.multi_rotation(torch.cat([views[0], view], 1)) for view in views], 1)
-        self.normality.copy_(torch.maximum(rotation_score(logits), entropy_score(logits, self.release)))
+        data.prepare(data.target, self.settings.transforms1)
+        views = [data.features(data.target, transform) for transform in self.settings.transforms1]
+        logits = torch.stack([self.head1(self._pair(views[0], view)) for view in views], 1)
+        scores = {"rotation": rotation_score(logits), "entropy": entropy_score(logits, self.release)}
+        self.normality.copy_(scores.get(self.settings.score, torch.maximum(*scores.values())))
+        if self.settings.restart:
+            self.classifier.load_state_dict(Classifier(self.dim, self.classes).state_dict())
 
     def split(self) -> tuple[Tensor, Tensor]:
         if self.release:
@@ -118,18 +110,20 @@ class Ros(Method):
         return split_at_mean(self.normality)
 
     def adaptation_loss(self, weights: Tensor, pool: Batch, known: Batch, target: Batch) -> Losses:
-        rotated, turns = known.transformed()
+        tasks = {task: known.transformed(transforms) for task, transforms in self.settings.transforms2.items()}
         anchor = known.features()
         logits = self.classifier(pool.features())
         if self.release:
             self._observe(target)
         sharpened = self.classifier((known if self.release else target).features())
-        rotation_logits = self.rotation(torch.cat([anchor, rotated], 1))
-        return {
+        losses = {
             "classification": cross_entropy(logits, pool.labels, weights, reduction="none").mean(),
             "entropy": self.settings.entropy2 * entropy(sharpened).mean(),
-            "rotation": self.settings.rotation2 * cross_entropy(rotation_logits, turns),
         }
+        for head, (task, (transformed, which)) in zip(self.heads2, tasks.items(), strict=True):
+            recognition, centre = cast(RotationHead, head).losses(torch.cat([anchor, transformed], 1), which)
+            losses[task] = self.settings.rotation2 * recognition + centre
+        return losses
 
     def decide(self, features: Tensor) -> Decision:
         return extra_class_rule(self.classifier(features))
@@ -139,6 +133,9 @@ class Ros(Method):
         warnings = ["ROS found no unknown-looking target image to learn from, so it will reject none."]
         figures = {"stage I known images": len(known), "stage I unknown images": len(unknown)}
         return Findings(figures, [] if len(unknown) else warnings, {"stage I": 1 - self.normality})
+
+    def _pair(self, anchor: Tensor, transformed: Tensor) -> Tensor:
+        return torch.cat([anchor, transformed], 1) if self.settings.anchor1 else transformed
 
     @torch.no_grad()
     def _observe(self, batch: Batch) -> None:
