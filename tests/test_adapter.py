@@ -1,13 +1,18 @@
 import json
+import pickle
 import shutil
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 from toys import assert_same_model, random_weights, shifted_embeddings
 
-from unida import Adapter, UnidaError
+from unida import Adapter, Predictions, UnidaError
 from unida.methods import METHODS
 
 
@@ -128,3 +133,36 @@ def test_loading_refuses_other_weights_newer_formats_and_damage(tiny, folders, t
     (run / "model.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(UnidaError, match="Upgrade unida"):
         Adapter.load(run)
+
+
+def test_probabilities_in_tables(on_embeddings, tmp_path):
+    adapter, target = on_embeddings
+    predictions, probabilities = adapter.predict(target), adapter.predict_proba(target)
+    frame = predictions.to_pandas(top=2)
+    assert list(frame.columns[6:]) == ["class_1", "probability_1", "class_2", "probability_2"]
+    assert list(frame.class_1) == list(predictions.closest_class)
+    np.testing.assert_allclose(frame.probability_2, np.sort(probabilities[:, :-1])[:, -2])
+    np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-5)
+    predictions.to_csv(tmp_path / "top.csv", top=2)
+    assert list(Predictions.from_csv(tmp_path / "top.csv").label) == list(predictions.label)
+
+
+def test_scikit_learns_conventions(on_embeddings):
+    adapter, target = on_embeddings
+    check_is_fitted(adapter)
+    copy = clone(adapter).set_params(seed=3)
+    assert copy.get_params() == adapter.get_params() | {"seed": 3}
+    with pytest.raises(NotFittedError):
+        check_is_fitted(copy)
+    assert accuracy_score(adapter.predictions_.label.tolist(), adapter.predict(target)) == 1
+    assert adapter.transform(target).shape == (len(target), adapter.n_features_in_)
+    np.testing.assert_allclose(np.linalg.norm(adapter.transform(target), axis=1), 1, atol=1e-5)
+    assert list(pickle.loads(pickle.dumps(adapter)).predict(target).label) == list(adapter.predictions_.label)
+
+
+def test_watching_does_not_change_training(tiny, folders):
+    seen = []
+    watched = tiny("ros", recipe="paper").fit(*folders, watch=lambda *each: seen.append(each))
+    assert_same_model(watched, tiny("ros", recipe="paper").fit(*folders))
+    assert {stage for stage, _, _ in seen} == {"Stage I", "Stage II"}
+    np.testing.assert_allclose(seen[-1][2].unknown_score, watched.predictions_.unknown_score, atol=1e-6)

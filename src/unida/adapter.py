@@ -11,6 +11,7 @@ from unida.backbones.feeds import BATCH_SIZE, open_feed
 from unida.data.domains import Domain, read_source, read_target
 from unida.data.taught import read_taught
 from unida.errors import UnidaError
+from unida.exporting import export_onnx
 from unida.fitting import Plan, Watcher, fit
 from unida.hardware import Hardware
 from unida.methods import DEFAULT, Method, find_method
@@ -81,7 +82,7 @@ class Adapter:
     ) -> Predictions:
         """An image's result does not depend on the others. `strictness` overrides the model's own."""
         model, hardware = self._fitted(), Hardware.find(self.device, self.precision)
-        strictness = model.strictness if strictness is None else _checked_strictness(strictness)
+        strictness = self._strictness(strictness)
         if batch_size < 1:
             raise UnidaError(f"The batch size must be 1 or more, not {batch_size}.")
         domain = read_target(images, _path(root))
@@ -109,6 +110,10 @@ class Adapter:
             elif self._material:
                 draft.write_results(self._material.predictions, self._material.record)
             model.save(draft)
+
+    def export(self, file: Place, *, strictness: float | None = None) -> None:
+        """Write the model as one ONNX file."""
+        export_onnx(self._fitted(), Path(file), self._strictness(strictness))
 
     @classmethod
     def load(
@@ -143,6 +148,11 @@ class Adapter:
         return list(self._fitted().classes)
 
     @property
+    def n_features_in_(self) -> int:
+        """The width of the embeddings that the method works on."""
+        return self._fitted().method.dim
+
+    @property
     def predictions_(self) -> Predictions:
         return self._material.predictions if self._material else self._loaded().read_predictions()
 
@@ -170,10 +180,21 @@ class Adapter:
         hardware = Hardware.find(self.device, self.precision)
         return Plan(method, settings, _path(self.weights), int(self.seed), strictness, hardware)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags  # a second to import, and only scikit-learn asks
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True))
+
     def _fitted(self) -> Model:
         if self._model is None:
             raise UnidaError("This Adapter has no model yet. Call fit, or Adapter.load.")
         return self._model
+
+    def _strictness(self, given: float | None) -> float:
+        return self._fitted().strictness if given is None else _checked_strictness(given)
 
     def _loaded(self) -> Run:
         self._fitted()

@@ -72,7 +72,7 @@ def fit(plan: Plan, problem: Problem, checkpoint: Path | None, watch: Watcher | 
         findings = loop.run((lambda stage, step: watch(stage, step, predict(roster.target_names))) if watch else None)
         if len(roster.taught):
             model.pins.place(data)
-        model, sample = model.rebuilt(), roster.sample()
+        model, sample = model.rebuilt(backbone), roster.sample()
         predictions, examples = predict(roster.target_names), predict(sample)
     record = {
         "method": model.name,

@@ -54,12 +54,12 @@ class Model(nn.Module):
         self.method = method(settings, len(classes), dim)
         self.pins = Pins(dim)
 
-    def rebuilt(self) -> "Model":
-        """This model as it will load: without what the method added for training."""
+    def rebuilt(self, backbone: Backbone | None) -> "Model":
+        """This model as it will load, on its own backbone or a copy: without what the method added for training."""
         method, trained = self.method, snapshot(self)
         if not all(tensor.isfinite().all() for tensor in trained.values()):
             raise UnidaError("Training diverged: the weights are not finite. Try a lower --set lr=RATE.")
-        model = Model(type(method), method.settings, self.classes, method.dim, self.backbone, self.strictness)
+        model = Model(type(method), method.settings, self.classes, method.dim, backbone, self.strictness)
         restore(model, {name: trained[name] for name in model.state_dict()})
         return model
 

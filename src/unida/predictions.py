@@ -34,6 +34,10 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.path)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """The labels, so that scikit-learn's metrics take predictions as they are."""
+        return np.array(self.label, dtype=dtype or str)
+
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays)

@@ -108,14 +108,14 @@ class Run:
             shutil.rmtree(self._work)
 
 
-def claim_predictions_file(file: Path, overwrite: bool) -> None:
-    """Refuse to write predictions over a run's own, or unasked over any file."""
+def claim_file(file: Path, overwrite: bool) -> None:
+    """Refuse to write over one of a run's files, or unasked over any file."""
     if file.is_dir():
-        raise UnidaError(f"{file} is a folder. Give a file name, such as {file / 'new.csv'}.")
+        raise UnidaError(f"{file} is a folder. Give a file name.")
     if not file.is_file():
         return
     run = Run(file.parent)
-    if run.description.exists() and file == run.predictions:
+    if run.description.exists() and file in vars(run).values():
         raise UnidaError(f"{file} belongs to a finished run. Choose another file.")
     if not overwrite:
         raise UnidaError(f"{file} exists. Choose another file, or add --overwrite.")

@@ -72,13 +72,13 @@ def adapt(
 
 
 def predict(
-    run: Annotated[Path, Argument(metavar="RUN", help="The --out of `unida adapt`.")],
+    run: options.Run,
     images: Annotated[Path, Argument(metavar="IMAGES", help="A folder, a list or one image.")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
-    strictness: Annotated[float | None, Option(help=f"{options.STRICTNESS} [default: the run's]")] = None,
+    strictness: options.NewStrictness = None,
     top: Annotated[int, Option(metavar="K", min=0, help="Add the K likeliest classes, with probabilities.")] = 0,
     batch_size: Annotated[int, Option(help="Images through the backbone at once.")] = 32,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
+    overwrite: options.OverwriteFile = False,
     weights: options.Weights = None,
     method: options.OwnMethod = None,
     root: options.Root = None,
@@ -86,9 +86,9 @@ def predict(
     precision: options.Precision = None,
 ) -> None:
     """Label new images with a run's model."""
-    from unida.runs import claim_predictions_file
+    from unida.runs import claim_file
 
-    claim_predictions_file(out, overwrite)
+    claim_file(out, overwrite)
     from unida.adapter import Adapter
 
     adapter = Adapter.load(run, weights=weights, method=method, device=device, precision=precision)

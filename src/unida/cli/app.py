@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from unida.cli import adapting, benchmarking, caching, evaluating
+from unida.cli import adapting, benchmarking, deploying, describing, evaluating
 from unida.cli.printing import LogLines, complain
 from unida.errors import UnidaError
 
@@ -21,8 +21,11 @@ app = typer.Typer(
 app.command()(adapting.adapt)
 app.command()(adapting.predict)
 app.command()(evaluating.evaluate)
+app.command()(deploying.sort)
+app.command()(deploying.export)
 app.command()(benchmarking.benchmark)
-app.command()(caching.cache)
+app.command()(describing.methods)
+app.command()(describing.cache)
 app.command()(adapting.demo)
 
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from unida.errors import UnidaError
 
+Run = Annotated[Path, Argument(metavar="RUN", help="The --out of `unida adapt`.")]
 Recipe = Annotated[str | None, Option(metavar="NAME", help="A named set of settings, such as paper. [default: quick]")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
 Backbone = Annotated[str | None, Option(metavar="NAME", help="Any timm model. [default: DINOv2-B]")]
@@ -17,6 +18,8 @@ Precision = Annotated[str | None, Option(metavar="float32|bfloat16", help="[defa
 Root = Annotated[Path | None, Option(metavar="FOLDER", help="Where a list's paths start. [default: its own folder]")]
 OwnMethod = Annotated[str | None, Option(metavar="MODULE:CLASS", help="The run's method, if it is not built in.")]
 STRICTNESS = "From 0 to 1. Higher misses fewer unknown images and rejects more good ones."
+NewStrictness = Annotated[float | None, Option(help=f"{STRICTNESS} [default: the run's]")]
+OverwriteFile = Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")]
 
 
 def parse_changes(changes: list[str] | None) -> dict[str, str]:

@@ -29,21 +29,29 @@ class Framing:
     view: View
     size: int
 
+    @property
+    def side(self) -> int:
+        return self.size if self.view == "whole" else round(self.size * 256 / 224)
+
+    @property
+    def filter(self) -> Image.Resampling:
+        return Image.Resampling.BICUBIC if self.view == "whole" else Image.Resampling.BILINEAR
+
+    def rule(self) -> dict[str, object]:
+        """The test view, for a program that has no unida: resize to `side`, then crop `size` at the centre."""
+        return {"side": self.side, "keep_aspect": self.view == "short", "filter": self.filter.name, "size": self.size}
+
     def load(self, picture: Picture) -> np.ndarray:
-        if self.view == "whole":
-            image = decode(picture, self.size).resize((self.size, self.size), Image.Resampling.BICUBIC)
-            return np.array(image)
-        side = round(self.size * 256 / 224)
-        image = decode(picture, side)
+        image, side = decode(picture, self.side), self.side
+        if self.view != "short":
+            return np.array(image.resize((side, side), self.filter))
         width, height = image.size
-        if self.view == "square":
-            return np.array(image.resize((side, side), Image.Resampling.BILINEAR))
         short = min(width, height)
         # Only the middle of a very oblong image is kept, which bounds its memory.
         wide, high = min(width, 4 * short), min(height, 4 * short)
         box = ((width - wide) / 2, (height - high) / 2, (width + wide) / 2, (height + high) / 2)
         shape = (side * wide // short, side * high // short)
-        return np.array(image.resize(shape, Image.Resampling.BILINEAR, box))
+        return np.array(image.resize(shape, self.filter, box))
 
     def crop(self, pixels: np.ndarray, jitter: Jitter | None = None) -> np.ndarray:
         """The centre crop, or with `jitter` a random one."""
