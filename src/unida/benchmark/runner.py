@@ -1,57 +1,77 @@
-"""Running every method on every task, one result file a run, so that a benchmark resumes where it stopped."""
+"""Running every entrant on every task, one result file a run, so that a benchmark resumes where it stopped."""
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from unida.adapter import Adapter
+from unida.benchmark.entrants import Entrant
+from unida.benchmark.measures import keep_arrays, measured, probed, truth_of
 from unida.benchmark.tasks import Task
-from unida.data.classes import UNKNOWN
-from unida.evaluation.metrics import calibration_error
-from unida.evaluation.scoring import evaluate
+from unida.benchmark.trials import Result, Trial
+from unida.errors import UnidaError
+from unida.evaluation.metrics import metrics
 from unida.files import write_json
+from unida.predictions import Predictions
 from unida.progress import progress
 
-Result = dict[str, Any]
+log = logging.getLogger(__name__)
 
 
 def run_benchmark(
-    tasks: Sequence[Task], entrants: Mapping[str, Mapping[str, Any]], seeds: Sequence[int], out: Path
-) -> list[Result]:
-    """`entrants` gives the arguments of an Adapter under the name that tables show."""
-    adapters = [(name, Adapter(**options, seed=seed)) for (name, options), seed in product(entrants.items(), seeds)]
-    results = []
-    with progress("Benchmark", len(tasks) * len(adapters), "runs") as bar:
-        for task, (name, adapter) in product(tasks, adapters):
-            identity = repr((task.name, task.source.digest(), task.target.digest(), adapter.plan()))
-            file = out / "runs" / f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json"
-            if not file.exists():
-                checkpoint = file.with_suffix(".checkpoint")
-                write_json(file, _run(task, adapter, checkpoint))
-                checkpoint.unlink(missing_ok=True)
-            results.append(json.loads(file.read_bytes()) | {"entrant": name})
-            bar.update()
-    return results
+    tasks: Sequence[Task],
+    entrants: Sequence[Entrant],
+    seeds: Sequence[int],
+    out: Path,
+    *,
+    curves: bool = False,
+    probe: bool = False,
+) -> list[Trial]:
+    """A refused run is reported, is not kept, and does not stop the others."""
+    trials = []
+    with progress("Benchmark", len(tasks) * len(entrants) * len(seeds), "runs") as bar:
+        for task in tasks:
+            data = task.name, task.source.digest(), task.target.digest()
+            for entrant, seed in product(entrants, seeds):
+                identity = hashlib.sha256(repr((*data, entrant.adapter(seed).plan())).encode()).hexdigest()
+                trial = Trial(task, entrant, seed, out / "runs" / f"{identity[:20]}.json", {})
+                try:
+                    result = _finished(trial, curves, probe)
+                except UnidaError as error:
+                    log.warning("%s refused %s: %s", entrant.name, task.name, error)
+                    result = {"error": str(error)}
+                trials.append(replace(trial, result=result))
+                bar.update()
+    return trials
 
 
-def _run(task: Task, adapter: Adapter, checkpoint: Path) -> Result:
-    adapter.fit((task.source.items, task.source.labels), task.target.items, checkpoint=checkpoint)
-    predictions, record = adapter.predictions_, adapter.record_
-    metrics = evaluate(predictions, task.target.labels).metrics
-    expected = np.where(np.isin(task.target.labels, adapter.classes_), task.target.labels, UNKNOWN)
-    return {
-        "dataset": task.dataset,
-        "shift": task.shift,
-        "pair": task.pair,
-        "score": metrics["accuracy"] if metrics["h_score"] is None else metrics["h_score"],
-        **metrics,
-        "calibration_error": calibration_error(predictions.confidence, predictions.label == expected),
-        "rejected": float(np.mean(predictions.label == UNKNOWN)),
-        "unknown_share": float(np.mean(expected == UNKNOWN)),
-        **{key: value for key, value in record.items() if key not in ("source", "target")},
-    }
+def _finished(trial: Trial, curves: bool, probe: bool) -> Result:
+    result = json.loads(trial.file.read_bytes()) if trial.file.exists() else {}
+    if not result or not trial.arrays.exists() or (curves and "learning" not in result):
+        result = _run(trial, curves)
+    if probe and "probe" not in result:
+        result["probe"] = probed(trial.arrays)
+        write_json(trial.file, result)
+    return result if probe else {key: value for key, value in result.items() if key != "probe"}
+
+
+def _run(trial: Trial, curves: bool) -> Result:
+    task, adapter = trial.task, trial.entrant.adapter(trial.seed)
+    checkpoint, so_far = trial.file.with_suffix(".checkpoint"), trial.file.with_suffix(".learning")
+    learning = json.loads(so_far.read_bytes()) if so_far.exists() else {}
+
+    def watch(stage: str, step: int, predictions: Predictions) -> None:
+        learning.setdefault(stage, {})[str(step)] = metrics(predictions, *truth_of(task, predictions), h3=False)
+        write_json(so_far, learning)  # a resumed run does not pass its early steps again
+
+    source = task.source.items, task.source.labels
+    adapter.fit(source, task.target.items, checkpoint=checkpoint, watch=watch if curves else None)
+    result = measured(task, adapter) | ({"learning": learning} if curves else {})
+    keep_arrays(task, adapter, trial.arrays)
+    write_json(trial.file, result)
+    checkpoint.unlink(missing_ok=True)
+    so_far.unlink(missing_ok=True)
+    return result

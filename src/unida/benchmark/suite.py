@@ -1,24 +1,20 @@
-"""Suite files: for each dataset, its domain pairs and its category shifts."""
+"""Datasets with their domain pairs and category shifts, and the suite files that list them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from unida.benchmark.splits import Shift, Split
 from unida.benchmark.tasks import Side, Task, read_domain
 from unida.errors import UnidaError, some
 
-
-class Shift(BaseModel):
-    """The classes kept on either side."""
-
-    source: list[str]
-    target: list[str]
+Pair = tuple[str, str]
 
 
 class Listed(BaseModel):
-    pairs: list[tuple[str, str]]
+    pairs: list[Pair]
     shifts: dict[str, Shift]
 
 
@@ -26,15 +22,20 @@ class Listed(BaseModel):
 class Dataset:
     name: str
     domains: dict[str, Side]
-    pairs: list[tuple[str, str]]
-    shifts: dict[str, Shift]
+    pairs: list[Pair]
+    shifts: Mapping[str, Split]
+    metrics: Mapping[str, str] = field(default_factory=dict)  # of the shifts that come from a paper
+    complete: bool = False  # a known dataset with all of its images
 
     def tasks(self) -> Iterator[Task]:
-        """A class that a domain lacks is left out of that side."""
         for name, shift in self.shifts.items():
             for source, target in self.pairs:
-                sides = self.domains[source].keeping(shift.source), self.domains[target].keeping(shift.target)
-                yield Task(self.name, name, *sides)
+                sides = shift.sides(self.domains[source], self.domains[target])
+                yield Task(self.name, name, *sides, self.metrics.get(name), self.complete and name in self.metrics)
+
+
+def domains_of(pairs: list[Pair]) -> list[str]:
+    return sorted({domain for pair in pairs for domain in pair})
 
 
 def read_suite(file: Path, root: Path) -> list[Dataset]:
@@ -49,7 +50,7 @@ def read_suite(file: Path, root: Path) -> list[Dataset]:
 
 
 def _dataset(name: str, listed: Listed, folder: Path) -> Dataset:
-    domains = {domain: read_domain(folder / domain) for domain in sorted({d for pair in listed.pairs for d in pair})}
+    domains = {domain: read_domain(folder / domain) for domain in domains_of(listed.pairs)}
     present = {label for side in domains.values() for label in side.classes}
     wanted = {label for shift in listed.shifts.values() for label in shift.source + shift.target}
     if missing := sorted(wanted - present):

@@ -1,84 +1,120 @@
 """Tables of benchmark results."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from statistics import fmean
 
-from unida.benchmark.runner import Result
+from unida.benchmark.formats import CSV_COLUMNS, Cell, Table
+from unida.benchmark.published import figure_beside, row_beside, rows_for
+from unida.benchmark.trials import (
+    Trial,
+    average_ranks,
+    by_entrant,
+    by_pair,
+    by_shift,
+    grouped,
+    main_metric,
+    own_measures,
+    spread,
+    title_of,
+)
 from unida.data.tables import write_table
 from unida.files import write_bytes
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    def markdown(self) -> str:
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        cells = (" | ".join(cell.replace("|", r"\|") for cell in line) for line in lines)
-        return f"## {self.title}\n\n" + "".join(f"| {line} |\n" for line in cells)
-
-
-def grouped(results: Iterable[Result], key: str) -> dict[str, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[result[key]].append(result)
-    return groups
-
-
-def summary(dataset: str, results: list[Result]) -> Table:
-    """A row for each shift, of means over pairs and seeds. The universal score is the mean of those."""
-    entrants = grouped(results, "entrant")
-    scores = [
-        {shift: _mean(runs, "score") for shift, runs in grouped(each, "shift").items()} for each in entrants.values()
-    ]
-    rows = [[shift, *(_percent(each[shift]) for each in scores)] for shift in scores[0]]
-    rows.append(["universal score", *(_percent(fmean(each.values())) for each in scores)])
-    extras: dict[str, Callable[[list[Result]], str]] = {
-        "calibration error": lambda runs: f"{_mean(runs, 'calibration_error'):.3f}",
-        "error of the unknown share": lambda runs: _percent(fmean(map(_share_error, runs))),
-        "rejected with no unknowns": lambda runs: _percent(
-            _mean([r for r in runs if not r["unknown_share"]], "rejected")
-        ),
-        "seconds, mean and most": lambda runs: f"{_mean(runs, 'seconds'):.1f}, {max(r['seconds'] for r in runs):.1f}",
-    }
-    rows += [[name, *map(cell, entrants.values())] for name, cell in extras.items()]
-    return Table(dataset, ["", *entrants], rows)
-
-
-def by_task(dataset: str, results: list[Result]) -> Table:
-    rows = [
-        [shift, pair, *(_percent(_mean(runs, "score")) for runs in grouped(on_pair, "entrant").values())]
-        for shift, on_shift in grouped(results, "shift").items()
-        for pair, on_pair in grouped(on_shift, "pair").items()
-    ]
-    return Table(f"{dataset}, by task", ["shift", "pair", *grouped(results, "entrant")], rows)
-
-
-def write_tables(results: list[Result], out: Path) -> list[Table]:
-    """Write results.md and results.csv; return the summaries."""
-    datasets = grouped(results, "dataset")
-    summaries = [summary(*each) for each in datasets.items()]
-    tables = summaries + [by_task(*each) for each in datasets.items()]
-    write_bytes(out / "results.md", "\n".join(table.markdown() for table in tables).encode())
-    columns = [key for key, value in results[0].items() if not isinstance(value, dict | list)]
-    rows = (["" if result[key] is None else str(result[key]) for key in columns] for result in results)
-    write_table(out / "results.csv", columns, rows)
+def write_tables(trials: list[Trial], out: Path, metrics: Sequence[str] = (), quote: bool = False) -> list[Table]:
+    """Write the tables in three formats, and a CSV of every run; return the summaries."""
+    summaries = [summary(*each) for each in grouped(trials, lambda trial: trial.task.dataset).items()]
+    tables = summaries + [table for each in by_shift(trials).values() for table in _details(each, metrics, quote)]
+    write_bytes(out / "results.md", "\n".join(table.markdown() for table in tables).encode(errors="replace"))
+    write_bytes(out / "results.tex", "\n".join(table.latex() for table in tables).encode(errors="replace"))
+    write_table(out / "tables.csv", CSV_COLUMNS, (record for table in tables for record in table.records()))
+    _write_runs(trials, out / "results.csv")
     return summaries
 
 
-def _share_error(result: Result) -> float:
-    """A method that gives no estimate of the unknown share is judged by the share that it rejects."""
-    return abs(result["findings"].get("estimated unknown share", result["rejected"]) - result["unknown_share"])
+def summary(dataset: str, trials: list[Trial]) -> Table:
+    """A row for each shift, of means over pairs and seeds, and then the mean of those."""
+    entrants, ranks = by_entrant(trials), average_ranks(trials)
+    rows = [
+        (_with_metric(shift, on_shift), [_percent(runs) for runs in by_entrant(on_shift).values()])
+        for (_, shift), on_shift in by_shift(trials).items()
+    ]
+    overall = "mean" if any(trial.task.metric for trial in trials) else "universal score"
+    extras: dict[str, Callable[[list[Trial]], Cell]] = {
+        overall: _percent,
+        "average rank": lambda runs: Cell(_number(ranks[runs[0].entrant.name])),
+        "calibration error": lambda runs: Cell(_number(spread(runs, "calibration_error").mean, 3)),
+        "error of the unknown share": lambda runs: _percent(runs, "share_error"),
+        "rejected with no unknowns": lambda runs: _percent(
+            [run for run in runs if run.value("unknown_share") == 0], "rejected"
+        ),
+        "seconds, mean and most": _seconds,
+    }
+    rows += [(name, [cell(runs) for runs in entrants.values()]) for name, cell in extras.items()]
+    return Table(dataset, list(entrants), rows)
 
 
-def _mean(results: list[Result], key: str) -> float:
-    return fmean(result[key] for result in results) if results else float("nan")
+def by_task(trials: list[Trial], measure: str, quote: bool) -> Table:
+    """One shift, laid out as in the papers. `quote` adds the papers' rows that no entrant stands beside."""
+    task, pairs, ranks = trials[0].task, list(by_pair(trials)), average_ranks(trials, measure)
+    rows, beside = [], []
+    for name, runs in by_entrant(trials).items():
+        cells = [_percent(each, measure) for each in (*by_pair(runs).values(), runs)]
+        if any(cell.value for cell in cells):
+            rows.append((name, [*cells, Cell(_number(ranks[name])), Cell(_number(spread(runs, "seconds").mean))]))
+            beside.append(row_beside(runs, measure))
+    for row in rows_for(task, measure) if quote else ():
+        cells = [Cell(published=row.over(each)) for each in (*([pair] for pair in pairs), pairs)]
+        if row not in beside and any(map(any, cells)):
+            rows.append((f"{row.source}: {row.name}", [*cells, Cell(), Cell()]))
+            beside.append(row)
+    sources = sorted({row.source for row in beside if row})
+    note = f"In brackets: published figures ({', '.join(sources)})." if sources else ""
+    title = f"{task.dataset}, {task.shift}: {title_of(measure)}"
+    return Table(title, [*pairs, "mean", "rank", "seconds"], rows, note)
 
 
-def _percent(value: float) -> str:
-    return f"{100 * value:.1f}".replace("nan", "")
+def _details(trials: list[Trial], metrics: Sequence[str], quote: bool) -> Iterator[Table]:
+    # A suite's shift may have unknown classes on some pairs only.
+    main = main_metric(trials) if len({trial.metric for trial in trials if not trial.refused}) < 2 else "score"
+    for measure in dict.fromkeys([main, *metrics, *own_measures(trials)]):
+        if measure == main or not all(math.isnan(trial.value(measure)) for trial in trials):
+            yield by_task(trials, measure, quote)
+
+
+def _write_runs(trials: list[Trial], file: Path) -> None:
+    rows = [
+        {"dataset": trial.task.dataset, "shift": trial.task.shift, "pair": trial.task.pair}
+        | {"entrant": trial.entrant.name, "seed": trial.seed, **trial.entrant.swept}
+        | (
+            {}
+            if trial.refused
+            else {"metric": trial.metric, "score": trial.result[trial.metric], "run": trial.file.stem}
+        )
+        | {key: value for key, value in trial.result.items() if not isinstance(value, dict | list)}
+        for trial in trials
+    ]
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    write_table(file, columns, (["" if row.get(key) is None else str(row[key]) for key in columns] for row in rows))
+
+
+def _with_metric(shift: str, trials: list[Trial]) -> str:
+    metric = trials[0].task.metric
+    return f"{shift}: {title_of(metric)}" if metric else shift
+
+
+def _percent(trials: list[Trial], measure: str = "score") -> Cell:
+    """A mean that would lack a refused run is not given: it could flatter."""
+    mean, deviation = spread(trials, measure)
+    value = "refused" if any(trial.refused for trial in trials) else _number(100 * mean)
+    return Cell(value, _number(100 * deviation), figure_beside(trials, measure))
+
+
+def _seconds(trials: list[Trial]) -> Cell:
+    seconds = [trial.value("seconds") for trial in trials if not trial.refused]
+    return Cell(f"{sum(seconds) / len(seconds):.1f}, {max(seconds):.1f}" if seconds else "")
+
+
+def _number(value: float, digits: int = 1) -> str:
+    return "" if math.isnan(value) else f"{value:.{digits}f}"

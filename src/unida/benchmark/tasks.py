@@ -1,14 +1,18 @@
 """Benchmark tasks: a source and a target, each some of a domain's images."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 
 from unida.data.listing import list_labelled
 from unida.errors import UnidaError
+
+FORMS = ("", ".npz", ".txt")  # a domain is class folders, embeddings or a list file, tried in this order
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +49,23 @@ class Side:
     def keeping(self, classes: Sequence[str]) -> "Side":
         return self[np.isin(self.labels, classes)]
 
+    def renamed(self, domain: str, names: Mapping[str, str]) -> "Side":
+        """`names` gives each class its new name."""
+        return Side.whole(domain, self.items, np.array([names[label] for label in self.labels.tolist()]))
+
     def digest(self) -> str:
         """Tells apart sides of the same name: by their labels, and their embeddings or file names."""
         files = self._items.dtype == object
         content = repr([file.name for file in self.items]).encode() if files else self.items.tobytes()
         return hashlib.sha256(content + repr(self.labels.tolist()).encode()).hexdigest()
+
+
+class Point(NamedTuple):
+    """Where a task lies in a study of class counts."""
+
+    study: str
+    axis: str
+    x: float
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,9 @@ class Task:
     shift: str
     source: Side
     target: Side
+    metric: str | None = None  # None is the H-score, or accuracy where the target has no unknown class
+    official: bool = False  # the images and classes are those of the papers' tables
+    point: Point | None = None
 
     @property
     def pair(self) -> str:
@@ -69,14 +88,26 @@ class Task:
 
 
 def read_domain(place: Path) -> Side:
-    """Class folders at `place`, or `place.npz` with the arrays `embeddings` and `labels`."""
-    archive = place.with_name(f"{place.name}.npz")
-    if place.is_dir():
-        entries = list_labelled(place)
-        return Side.whole(place.name, np.array([e.file for e in entries]), np.array([e.label for e in entries]))
-    if not archive.is_file():
-        raise UnidaError(f"There is neither {place} nor {archive.name}. Give the folder of the datasets with --root.")
-    with np.load(archive) as arrays:
-        if not {"embeddings", "labels"} <= set(arrays):
-            raise UnidaError(f"{archive} must hold the arrays `embeddings` and `labels`.")
-        return Side.whole(place.name, arrays["embeddings"], arrays["labels"])
+    """Class folders at `place`, `place.npz` with the arrays `embeddings` and `labels`, or the list `place.txt`."""
+    forms = [place.with_name(place.name + suffix) for suffix in FORMS]
+    found = next(filter(Path.exists, forms), None)
+    if found is None:
+        raise UnidaError(f"There is neither {place} nor {forms[1].name}. Give the folder of the datasets with --root.")
+    if found == forms[1]:
+        return Side.whole(place.name, *_read_embeddings(found))
+    entries = list_labelled(found)
+    return Side.whole(place.name, np.array([e.file for e in entries]), np.array([e.label for e in entries]))
+
+
+def _read_embeddings(archive: Path) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        with np.load(archive) as arrays:
+            embeddings, labels = arrays["embeddings"], arrays["labels"]
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+        raise UnidaError(f"{archive} must hold the arrays `embeddings` and `labels`, as numbers or text.") from None
+    if embeddings.ndim != 2 or labels.shape != embeddings.shape[:1]:
+        raise UnidaError(
+            f"{archive} has embeddings of shape {embeddings.shape} and labels of {labels.shape}. "
+            "Give one row and one label for each image."
+        )
+    return embeddings, labels

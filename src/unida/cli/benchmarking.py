@@ -1,9 +1,8 @@
 """`unida benchmark`."""
 
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,55 +10,89 @@ from unida.cli import options
 from unida.cli.printing import print_table
 from unida.errors import UnidaError
 
+DATASET = "office-31, office-caltech, office-home, visda-2017, domainnet, a folder of domains, or a suite file."
+METHOD = "A name, or a variant such as 'dance clustering=0'; may be repeated. [default: auto]"
+SPLIT = "closed, partial, open, open-partial, ros-open, ros-open-partial, or as 10/5/5; may be repeated."
+TASKS = "listed; unlisted or stress; or a study: openness, unknown-classes or source-private."
+
 
 class Tasks(StrEnum):
     listed = "listed"
     unlisted = "unlisted"
     stress = "stress"
+    openness = "openness"
+    unknown_classes = "unknown-classes"
+    source_private = "source-private"
 
 
 def benchmark(
-    suite: Annotated[Path, Argument(metavar="SUITE.json", help="Datasets, with their domain pairs and shifts.")],
-    root: Annotated[Path, Option(metavar="FOLDER", envvar="UNIDA_DATA", help="Holds dataset/domain/class folders.")],
+    dataset: Annotated[str, Argument(metavar="DATASET|SUITE.json", help=DATASET)],
+    root: Annotated[Path, Option(metavar="FOLDER", envvar="UNIDA_DATA", help="Holds the datasets.")] = Path(),
     out: Annotated[Path, Option(metavar="FOLDER", help="For each run's result, and the tables.")] = Path("benchmark"),
-    method: Annotated[list[str] | None, Option(metavar="NAME", help="May be repeated. [default: auto]")] = None,
-    tasks: Annotated[Tasks, Option(help="The suite's own, other splits and pairs, or awkward data.")] = Tasks.listed,
+    method: Annotated[list[str] | None, Option(metavar="NAME", help=METHOD)] = None,
+    split: Annotated[list[str] | None, Option(metavar="NAME", help=SPLIT)] = None,
+    pair: Annotated[list[str] | None, Option(metavar="SOURCE:TARGET", help="Two domains; may be repeated.")] = None,
+    tasks: Annotated[Tasks, Option(metavar="KIND", help=TASKS)] = Tasks.listed,
+    counts: Annotated[str, Option(metavar="A,B,C", help="A study's numbers of classes.")] = "",
     only: Annotated[
         list[str] | None, Option(metavar="PATTERN", help="Keep tasks whose dataset/shift/source>target match.")
     ] = None,
     seeds: Annotated[int, Option(min=1, help="Runs of each task.")] = 1,
     recipe: options.Recipe = None,
     changes: options.Changes = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B,C", help="Run and plot each value of a setting.")
+    ] = None,
+    metric: Annotated[list[str] | None, Option(metavar="NAME", help="Also tabulate this, such as h_score.")] = None,
+    published: Annotated[bool, Option("--published", help="Add the papers' other rows to the tables.")] = False,
+    curves: Annotated[bool, Option("--curves", help="Plot score and losses against the step.")] = False,
+    tsne: Annotated[bool, Option("--tsne", help="Plot t-SNE of the adapted target.")] = False,
+    probe: Annotated[bool, Option("--probe", help="Run the one-shot probe of unknown classes.")] = False,
     backbone: options.Backbone = None,
     weights: options.Weights = None,
     finetune: options.Finetune = None,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
-    """Score methods on a suite of tasks. The same command resumes it."""
+    """Score and analyse methods on a dataset or a suite of tasks. The same command resumes it."""
+    from unida.benchmark.datasets import draw_tasks, read_datasets
+    from unida.benchmark.entrants import make_entrants
+    from unida.benchmark.plots import write_plots
     from unida.benchmark.runner import run_benchmark
-    from unida.benchmark.suite import Dataset, read_suite
     from unida.benchmark.tables import write_tables
-    from unida.benchmark.variations import generated_task, stress_tasks, unlisted_tasks
+    from unida.evaluation.metrics import TITLES
     from unida.methods import DEFAULT
 
-    draw = {Tasks.listed: Dataset.tasks, Tasks.unlisted: unlisted_tasks, Tasks.stress: stress_tasks}[tasks]
-    drawn = [task for dataset in read_suite(suite, root) for task in draw(dataset)]
-    if tasks == Tasks.stress:
-        drawn.append(generated_task())
-    chosen = [task for task in drawn if not only or any(fnmatchcase(task.name, f"*{each}*") for each in only)]
-    if not chosen:
-        raise UnidaError("No task is left to run." + (f" Names look like {drawn[0].name!r}." if drawn else ""))
-    shared = {
-        "recipe": recipe,
-        "settings": options.parse_changes(changes),
-        "backbone": backbone,
-        "weights": weights,
-        "finetune": finetune,
-        "device": device,
-        "precision": precision,
-    }
-    entrants = {name: {"method": name, **shared} for name in method or [DEFAULT]}
-    for table in write_tables(run_benchmark(chosen, entrants, range(seeds), out), out):
-        print_table([table.title, *table.header[1:]], table.rows)
-    print(f"Tables: {out / 'results.md'}\nEvery run: {out / 'results.csv'}")
+    if strange := [name for name in metric or () if name not in TITLES]:
+        raise UnidaError(f"There is no metric {strange[0]!r}. Choose from: {', '.join(TITLES)}.")
+    given: dict[str, Any] = {"recipe": recipe, "backbone": backbone, "weights": weights, "finetune": finetune}
+    given |= {"device": device, "precision": precision}
+    shared = {key: value for key, value in given.items() if value is not None} | options.parse_changes(changes)
+    sweeps = _parse_sweeps(sweep or [])
+    entrants = make_entrants(method or [DEFAULT], shared, sweeps)
+    datasets = read_datasets(dataset, root, split or [], pair or [])
+    chosen = draw_tasks(datasets, tasks, _parse_counts(counts), only or [])
+
+    trials = run_benchmark(chosen, entrants, range(seeds), out, curves=curves, probe=probe)
+    for table in write_tables(trials, out, metric or [], published):
+        header, *rows = table.lines()
+        print_table([table.title, *header[1:]], rows)
+    print(f"Tables: {out / 'results.md'}, results.tex and tables.csv\nEvery run: {out / 'results.csv'}")
+    for file in write_plots(trials, out / "plots", sweeps, curves=curves, tsne=tsne):
+        print(f"Plot: {file}")
+    if errors := [trial.result["error"] for trial in trials if trial.refused]:
+        raise UnidaError(f"{len(errors):,} of {len(trials):,} runs were refused. The first: {errors[0]}")
+
+
+def _parse_sweeps(sweeps: list[str]) -> dict[str, list[str]]:
+    if bad := [sweep for sweep in sweeps if not all(value.strip() for value in sweep.partition("=")[2].split(","))]:
+        raise UnidaError(f"--sweep takes KEY=A,B,C, as in --sweep margin=0.1,0.5,1, not {bad[0]!r}.")
+    changes = options.parse_changes(sweeps)
+    return {key: list(dict.fromkeys(value.strip() for value in values.split(","))) for key, values in changes.items()}
+
+
+def _parse_counts(counts: str) -> list[int]:
+    try:
+        return list(dict.fromkeys(map(int, counts.split(",")))) if counts else []
+    except ValueError:
+        raise UnidaError(f"--counts takes whole numbers, as in --counts 5,10,25, not {counts!r}.") from None
