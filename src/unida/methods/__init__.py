@@ -11,6 +11,16 @@ METHODS = {
     "source-only": "source_only:SourceOnly",
     "dance": "dance:Dance",
     "ros": "ros:Ros",
+    "dann": "dann:Dann",
+    "osbp": "osbp:Osbp",
+    "sta": "sta:Sta",
+    "uan": "uan:Uan",
+    "etn": "etn:Etn",
+    "ovanet": "ovanet:OvaNet",
+    "cdan": "cdan:Cdan",
+    "mdd": "mdd:Mdd",
+    "safn": "safn:Safn",
+    "san": "san:San",
 }
 
 

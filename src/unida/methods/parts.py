@@ -15,7 +15,7 @@ def entropy(logits: Tensor, epsilon: float = 0.0) -> Tensor:
     return -(probabilities * logs).sum(-1)
 
 
-def scale_gradient(values: Tensor, factor: float) -> Tensor:
+def scale_gradient(values: Tensor, factor: Tensor | float) -> Tensor:
     """The same values, with their gradient multiplied. A negative factor is gradient reversal."""
     return values.detach() + factor * (values - values.detach())
 
