@@ -18,6 +18,7 @@ from unida.methods import DEFAULT, Method, find_method
 from unida.model import Model
 from unida.predictions import Predictions
 from unida.report.material import Material
+from unida.report.page import write_report
 from unida.roster import Problem
 from unida.runs import Run
 
@@ -109,6 +110,7 @@ class Adapter:
                 draft.copy_results(self._run)
             elif self._material:
                 draft.write_results(self._material.predictions, self._material.record)
+                write_report(self._material, draft.report)
             model.save(draft)
 
     def export(self, file: Place, *, strictness: float | None = None) -> None:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from unida import Predictions, evaluate
-from unida.evaluation.metrics import calibration_error
+from unida.evaluation.metrics import calibration_error, roc_curve
 
 CLASSES = ["a", "b", "gone"]
 
@@ -73,6 +73,13 @@ def test_ranking_metrics_against_all_pairs(rows):
         <= metrics["h_score"]
         <= max(metrics["os_star"], metrics["unk"]) + 1e-9
     )
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([0.0, 0.2, 0.5, 1.0])), max_size=30))
+def test_the_area_under_the_roc_curve_is_auroc(rows):
+    known, scores = map(np.array, zip(*rows, (True, 0.5), (False, 0.7), strict=True))
+    false, true = np.array(roc_curve(scores, known)).T
+    assert np.diff(false) @ (true[1:] + true[:-1]) / 2 == pytest.approx(roc_auc_score(~known, scores))
 
 
 def test_calibration_error():

@@ -1,5 +1,6 @@
 """The field's metrics, as fractions. One that the data does not define is None."""
 
+from collections import Counter
 from dataclasses import dataclass
 from statistics import harmonic_mean
 
@@ -21,6 +22,19 @@ TITLES = {
     "auroc": "AUROC",
     "oscr": "OSCR",
 }
+MEANINGS = {
+    "accuracy": "Images with the right label. For an image of a new class, that is unknown.",
+    "class_accuracy": "Accuracy with every class counting the same, however large.",
+    "os": "OS*, with all the new classes as one more class.",
+    "os_star": "Accuracy on the classes that the model knows, each counting the same.",
+    "unk": "Images of new classes that were called unknown.",
+    "unk_per_class": "UNK with every new class counting the same.",
+    "h_score": "The balance of OS* and UNK: high only when both are.",
+    "hos": "The H-score with UNK per class.",
+    "h3": "The H-score, also asking that the new classes lie apart from each other.",
+    "auroc": "How often an image of a new class has a higher unknown score than one of a known class.",
+    "oscr": "AUROC, also asking that the known image's closest class is right.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class ClassResult:
     images: int
     accuracy: float  # for a class that the source lacks, the share rejected
     rejected: float
+    given: dict[str, int]  # how many images got each label: a row of the confusion matrix
 
 
 def class_results(predicted: np.ndarray, truth: np.ndarray, known: np.ndarray) -> list[ClassResult]:
@@ -37,6 +52,9 @@ def class_results(predicted: np.ndarray, truth: np.ndarray, known: np.ndarray) -
     names, first, members = np.unique(truth, return_index=True, return_inverse=True)
     right = predicted == np.where(known, truth, UNKNOWN)
     sizes, hits, rejections = (np.bincount(members, each) for each in (None, right, predicted == UNKNOWN))
+    given: list[dict[str, int]] = [{} for _ in names]
+    for (member, label), count in Counter(zip(members.tolist(), predicted.tolist(), strict=True)).most_common():
+        given[member][label] = count
     results = [
         ClassResult(
             str(name),
@@ -44,6 +62,7 @@ def class_results(predicted: np.ndarray, truth: np.ndarray, known: np.ndarray) -
             int(sizes[c]),
             float(hits[c] / sizes[c]),
             float(rejections[c] / sizes[c]),
+            given[c],
         )
         for c, name in enumerate(names)
     ]
@@ -82,6 +101,17 @@ def outranked(unknown_scores: np.ndarray, known: np.ndarray) -> np.ndarray:
     unknowns, own = np.sort(unknown_scores[~known]), unknown_scores[known]
     below = unknowns.searchsorted(own, "left") + unknowns.searchsorted(own, "right")
     return 1 - below / (2 * len(unknowns))
+
+
+def roc_curve(unknown_scores: np.ndarray, known: np.ndarray, most: int = 300) -> list[tuple[float, float]]:
+    """The shares of known and of unknown images rejected, as the threshold falls. Empty where AUROC is None."""
+    if known.all() or not known.any() or np.isnan(unknown_scores).any():
+        return []
+    thresholds = np.unique(unknown_scores)[::-1]
+    thresholds = thresholds[np.linspace(0, len(thresholds) - 1, min(most, len(thresholds))).round().astype(int)]
+    sides = np.sort(unknown_scores[known]), np.sort(unknown_scores[~known])
+    false, true = ((1 - side.searchsorted(thresholds) / len(side)).tolist() for side in sides)
+    return [(0.0, 0.0), *zip(false, true, strict=True)]
 
 
 def unknown_nmi(embeddings: np.ndarray, classes: np.ndarray) -> float | None:

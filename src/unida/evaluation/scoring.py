@@ -10,8 +10,9 @@ import numpy as np
 
 from unida.data.classes import UNKNOWN
 from unida.errors import UnidaError
-from unida.evaluation.metrics import ClassResult, class_results, metrics
-from unida.evaluation.truth import read_truth, spelt_as_source
+from unida.evaluation.intervals import Interval, intervals
+from unida.evaluation.metrics import ClassResult, class_results, metrics, roc_curve
+from unida.evaluation.truth import Truth, read_truth, spelt_as_source
 from unida.predictions import Predictions
 from unida.runs import Run
 
@@ -22,6 +23,8 @@ class Evaluation:
     metrics: dict[str, float | None]
     classes: list[ClassResult]
     notes: list[str]
+    intervals: dict[str, Interval]  # 95%, by the metrics' names
+    roc: list[tuple[float, float]]
 
 
 def evaluate(
@@ -34,7 +37,7 @@ def evaluate(
     """Score predictions, a run folder or a predictions file.
 
     `truth` is class folders, a list file or a CSV, or one label for each prediction. `classes` are the source's;
-    only a predictions file outside its run folder does not know them.
+    only a predictions file outside its run folder does not know them. Images that `--labels` taught are left out.
     """
     if not isinstance(predictions, Predictions):
         predictions = _read(Path(predictions))
@@ -51,19 +54,34 @@ def evaluate(
         matched = spelt_as_source(list(np.asarray(truth)), classes)
     else:
         raise UnidaError(f"There are {len(predictions):,} predictions and {len(truth):,} labels. Give one each.")
+    matched = _untaught(matched, predictions)
     scored, known = predictions[matched.rows], np.isin(matched.classes.astype(str), classes)
-    return Evaluation(
-        len(scored),
-        metrics(scored, matched.classes, known, h3),
-        class_results(scored.label, matched.classes, known),
-        notes + matched.notes,
-    )
+    values, results = metrics(scored, matched.classes, known, h3), class_results(scored.label, matched.classes, known)
+    roc = roc_curve(scored.unknown_score, known)
+    return Evaluation(len(scored), values, results, notes + matched.notes, intervals(values, results), roc)
+
+
+def run_at(place: Path) -> Run | None:
+    """The run that `place` is, or whose own predictions file it is."""
+    run = Run(place if place.is_dir() else place.parent)
+    return run if place.is_dir() or (place == run.predictions and run.description.exists()) else None
+
+
+def _untaught(truth: Truth, predictions: Predictions) -> Truth:
+    taught = set(predictions.taught)
+    kept = np.array([path not in taught for path in predictions.path[truth.rows]], dtype=bool)
+    if kept.all():
+        return truth
+    if not kept.any():
+        raise UnidaError(
+            "The model was taught every image of this truth with --labels, so they cannot test it. "
+            "Give a truth of other images, such as the report's spot check."
+        )
+    note = f"{(~kept).sum():,} images that were taught with --labels are not scored."
+    return Truth(truth.rows[kept], truth.classes[kept], [*truth.notes, note])
 
 
 def _read(place: Path) -> Predictions:
     if not place.exists():
         raise UnidaError(f"{place} does not exist. Give a run folder or a predictions file.")
-    run = Run(place if place.is_dir() else place.parent)
-    if place.is_dir() or (place == run.predictions and run.description.exists()):
-        return run.read_predictions()
-    return Predictions.from_csv(place)
+    return run.read_predictions() if (run := run_at(place)) else Predictions.from_csv(place)

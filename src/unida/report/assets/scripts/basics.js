@@ -1,0 +1,73 @@
+// The page's data, and how elements and numbers are made. Strings only ever become text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const evaluation = JSON.parse(document.getElementById("evaluation").textContent);
+const UNKNOWN = "unknown";
+const classNames = data.classes.map((each) => each.name).sort();
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+/** An element, as in h("p.note", {title: "optional attributes"}, "children"). */
+function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return filled(element, children[0]?.constructor === Object ? children.shift() : {}, children);
+}
+
+function svg(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+const show = (element, ...children) => element.replaceChildren(...present(children));
+const card = (...children) => h("div.card", children);
+const note = (...children) => h("p.note", children);
+const link = (section, text) => h("a", { href: `#${section}` }, text);
+const command = (text) => h("code.command", text);
+const button = (text, onclick, style = "") => h(`button.button${style}`, { type: "button", onclick }, text);
+const table = (rows) => h("table.list", rows.map(([name, ...cells]) => (
+  h("tr", h("th", { scope: "row" }, name), cells.map((cell) => h("td", cell))))));
+const figure = (value, title, detail, tone = "") => card(h("b", { class: tone }, value), h("span", title), note(detail));
+
+const number = (value) => value.toLocaleString("en");
+const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const tone = (label) => (label === UNKNOWN ? "unknown" : "known");
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** Never rounds "a few" to none, or "nearly all" to all. */
+function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
+function some(names, most = 6) {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
+}
+
+/** A list that shows `step` items, and more on request. */
+function paged(items, step, make, noun) {
+  const list = h("div");
+  const more = button("", () => {
+    const first = list.children.length;
+    extend();
+    list.children[first].tabIndex = -1;
+    list.children[first].focus({ preventScroll: true });
+  });
+  function extend() {
+    list.append(...items.slice(list.children.length, list.children.length + (list.children.length ? 40 : step)).map(make));
+    more.textContent = `Show more ${noun} (${number(items.length - list.children.length)} left)`;
+    more.hidden = list.children.length === items.length;
+  }
+  extend();
+  return h("div", list, more);
+}

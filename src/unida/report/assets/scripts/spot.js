@@ -1,0 +1,49 @@
+// The spot check: random images to confirm or correct, and the accuracy that they suggest.
+
+function spotSection() {
+  const images = imagesAt(data.spot);
+  if (!images.length) return note("Every image was taught, so none is left to check.");
+  const status = h("p.grow", { role: "status" });
+  const save = button("Download spot-check.csv", () => download("spot-check.csv", [...edits.spot]), ".primary");
+  watch(() => {
+    const checked = images.filter((image) => edits.spot.has(image.path));
+    const right = checked.filter((image) => isRight(image, edits.spot.get(image.path))).length;
+    save.disabled = !checked.length;
+    show(status, h("b", `${checked.length} of ${images.length} checked`), checked.length > 0 && [
+      `, ${right} right. The accuracy is probably between `,
+      h("b", wilson(right / checked.length, checked.length).map(percent).join(" and ")), " (95% confidence interval).",
+    ]);
+  });
+  return card(
+    h("div.checks", images.map(spotCard)),
+    h("div.row", status, save),
+    note("For every metric, give that file to the command below; RUN is this report's folder. These answers are kept ",
+      "out of labels.csv, so they can also test your next run."),
+    command("unida evaluate RUN spot-check.csv"));
+}
+
+/** As in `unida evaluate`: unknown is right for anything that is not one of the classes. */
+const isRight = (image, truth) => image.label === (classNames.includes(truth) ? truth : UNKNOWN);
+
+function wilson(share, size, z = 1.96) {
+  const spread = z * Math.sqrt((share * (1 - share)) / size + z ** 2 / (4 * size ** 2));
+  return [-spread, spread].map((each) => +((share + z ** 2 / (2 * size) + each) / (1 + z ** 2 / size)).toFixed(9));
+}
+
+function spotCard(image) {
+  const answer = (truth) => edit("spot", image.path, truth);
+  const right = button("Right", () => answer(element.classList.contains("right") ? null : image.label));
+  const wrong = button("Wrong", () => askLabel(image, edits.spot.get(image.path) ?? "", answer));
+  const caption = h("p");
+  const element = h("div.check", { role: "group", "aria-label": `${image.path}: ${image.label}`, title: image.path },
+    picture(image), caption, h("div.row", right, wrong));
+  watch(() => {
+    const truth = edits.spot.get(image.path);
+    const verdict = truth === undefined ? "" : isRight(image, truth) ? "right" : "wrong";
+    element.className = `check ${verdict}`;
+    right.setAttribute("aria-pressed", verdict === "right");
+    wrong.setAttribute("aria-pressed", verdict === "wrong");
+    show(caption, h(`span.${tone(image.label)}`, image.label), truth && truth !== image.label && ` → ${truth}`);
+  });
+  return element;
+}
