@@ -1,6 +1,10 @@
 """Small generated data and models that tests share."""
 
+import os
+from pathlib import Path
+
 import numpy as np
+import pytest
 import safetensors.torch
 import timm
 import torch
@@ -97,3 +101,11 @@ class FakeBatch:
         if self._log is not None:
             self._log.append(f"{self._name} rotated")
         return self._transformed
+
+
+def real_data():
+    """The folder of benchmark data. Without one, the test is skipped."""
+    folder = Path(os.environ.get("UNIDA_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not folder.is_dir():
+        pytest.skip("needs the benchmark data; set UNIDA_DATA")
+    return folder

@@ -115,9 +115,10 @@ class Model(nn.Module):
 
     @classmethod
     def load(cls, run: Run, hardware: Hardware, weights: Path | None, named: str | type[Method] | None) -> Self:
-        saved, tensors = run.describe(), run.tensors.read_bytes()
+        saved = run.describe()
         damaged = UnidaError(f"The model in {run.folder} is damaged. Restore it from a copy, or adapt again.")
         try:
+            tensors = run.tensors.read_bytes()
             if hashlib.sha256(tensors).hexdigest() != saved["tensors_sha256"]:
                 raise damaged
             method = _saved_method(saved["method"], named)
@@ -127,7 +128,7 @@ class Model(nn.Module):
             with torch.random.fork_rng([]):
                 model = cls(method, settings, saved["classes"], saved["dim"], backbone, saved["strictness"])
             restore(model, safetensors.torch.load(tensors))
-        except (KeyError, TypeError, RuntimeError) as error:
+        except (FileNotFoundError, KeyError, TypeError, RuntimeError) as error:
             raise damaged from error
         return model
 

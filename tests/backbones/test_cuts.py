@@ -17,6 +17,9 @@ from unida.hardware import Hardware
 def test_trunk_then_tail_is_the_network(name, depth):
     network, pixels = timm.create_model(name, num_classes=0).eval(), torch.randn(2, 3, 160, 160)
     expected = network(pixels)
+    if "vit" in name:
+        patches = network.forward_features(pixels)[:, network.num_prefix_tokens :].mean(1)
+        expected = torch.cat([half / half.square().mean(1, keepdim=True).sqrt() for half in (expected, patches)], 1)
     trunk, tail = cut(network, depth)
     torch.testing.assert_close(tail(trunk(pixels)), expected)
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Literal
 
+import torch
 from timm.models.resnet import ResNet
 from timm.models.vgg import VGG
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from unida.errors import UnidaError
 
@@ -16,7 +18,9 @@ LAST_BLOCKS = 2  # of a ViT: about the share of its arithmetic that the last sta
 
 
 def cut(network: nn.Module, depth: Depth) -> tuple[nn.Module, nn.Module]:
-    """Return (trunk, tail), whose composition is the network."""
+    """Return (trunk, tail), whose composition gives the network's embedding."""
+    if isinstance(network, VisionTransformer):
+        return _cut_transformer(network, depth)
     if depth == "none":
         return network, nn.Identity()
     if depth == "all":
@@ -26,16 +30,24 @@ def cut(network: nn.Module, depth: Depth) -> tuple[nn.Module, nn.Module]:
         return nn.Sequential(*early), nn.Sequential(last, pool)
     if isinstance(network, VGG):
         return network.features, nn.Sequential(network.pre_logits, network.head)
-    if isinstance(network, VisionTransformer):
-        pool = _Call(network.forward_head, network.attn_pool, network.fc_norm)
-        tail = nn.Sequential(*network.blocks[-LAST_BLOCKS:], network.norm, pool)
-        network.blocks, network.norm = network.blocks[:-LAST_BLOCKS], nn.Identity()
-        return _Call(network.forward_features, network), tail
     raise UnidaError(f"--finetune last can cut ResNets, ViTs and VGG, not {type(network).__name__}. Use none or all.")
 
 
+def _cut_transformer(network: VisionTransformer, depth: Depth) -> tuple[nn.Module, nn.Module]:
+    def pool(tokens: Tensor) -> Tensor:
+        """The model's own summary, and the mean patch, which says more about scenes and textures. Equally long."""
+        halves = network.forward_head(tokens).float(), tokens[:, network.num_prefix_tokens :].float().mean(1)
+        return torch.cat([normalize(half) * half.shape[1] ** 0.5 for half in halves], 1)
+
+    late = [*network.blocks[-LAST_BLOCKS:], network.norm, _Call(pool, network.attn_pool, network.fc_norm)]
+    network.blocks, network.norm = network.blocks[:-LAST_BLOCKS], nn.Identity()
+    layers = nn.Sequential(_Call(network.forward_features, network), *late)
+    frozen = {"none": len(layers), "last": 1, "all": 0}[depth]
+    return layers[:frozen], layers[frozen:]
+
+
 class _Call(nn.Module):
-    """One of a network's methods as a module that owns the layers which the method uses."""
+    """A function as a module that owns the layers which it uses."""
 
     def __init__(self, method: Callable[[Tensor], Tensor], *layers: nn.Module | None) -> None:
         super().__init__()

@@ -86,6 +86,7 @@ def predict(
     precision: options.Precision = None,
 ) -> None:
     """Label new images with a run's model."""
+    from unida.data.tables import write_table
     from unida.runs import claim_file
 
     claim_file(out, overwrite)
@@ -95,6 +96,10 @@ def predict(
     predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
     predictions.to_csv(out, top)
     print_summary(predictions, {})
+    if predictions.skipped:
+        skipped = out.with_suffix(".skipped.csv")
+        write_table(skipped, ("path", "reason"), predictions.skipped.items())
+        print(f"Unreadable images ({len(predictions.skipped):,}): {skipped}")
     print(f"Predictions: {out}")
 
 

@@ -1,7 +1,7 @@
 """The `unida` command, and how it reports a mistake."""
 
+import io
 import logging
-import sqlite3
 import sys
 
 import typer
@@ -30,6 +30,8 @@ app.command()(adapting.demo)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be outside the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("unida")
     log.handlers, log.propagate = [LogLines()], False
     log.setLevel(logging.INFO)
@@ -39,6 +41,4 @@ def main() -> None:
         complain(str(error))
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except sqlite3.Error as error:
-        complain(f"The cache failed ({error}). Run `unida cache --clear`, or move it with UNIDA_CACHE.")
     sys.exit(1)

@@ -28,9 +28,9 @@ def methods(method: Annotated[str | None, Argument(metavar="[METHOD]", help="Sho
 
 def cache(clear: Annotated[bool, Option("--clear", help="Empty it.")] = False) -> None:
     """Show or clear the cache of embeddings and decoded images."""
-    from unida.backbones.cache import Cache, clear_cache
+    from unida.backbones.cache import Cache
 
-    if clear:
-        clear_cache()
     with closing(Cache()) as opened:
+        if clear:
+            opened.clear()
         print(f"{opened.file}: {len(opened):,} entries, {opened.size() / 1e9:.2f} of at most {opened.limit / 1e9:g} GB")

@@ -1,5 +1,6 @@
 """Class names, and the one name that is reserved."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -18,7 +19,7 @@ def class_name(label: object) -> str:
 
 def ordered_classes(names: Iterable[str]) -> list[str]:
     """The distinct names, numbers first and by value."""
-    classes = sorted(set(names), key=lambda name: (len(name), name) if name.isdecimal() else (1e9, name))
+    classes = sorted(set(names), key=lambda name: (float(name) if name.isdecimal() else math.inf, name))
     if len(classes) > MAX_CLASSES:
         raise UnidaError(
             f"The source has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
@@ -28,5 +29,7 @@ def ordered_classes(names: Iterable[str]) -> list[str]:
 
 
 def loosely(name: str) -> str:
-    """What two spellings of a name have in common when they differ in case, spacing or `_` and `-`."""
-    return re.sub(r"(?<=.)[\s_\-]+", "", composed(name).strip().casefold())
+    """What two spellings of a name have in common when they differ in case, spacing, `_` and `-`, or padding zeros."""
+    name = composed(name).strip().casefold()
+    number = re.fullmatch(r"0*(\d+)(?:\.0+)?", name)  # spreadsheets drop zeros, and pandas adds ".0"
+    return number[1] if number else re.sub(r"(?<=\D)[\s_\-]+|(?<=.)[\s_\-]+(?=\D)", "", re.sub(r"[\s_\-]+", "-", name))

@@ -1,6 +1,7 @@
 """Decoding: any image file becomes the upright 8-bit RGB picture that a viewer would show."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,9 @@ def decode(picture: Picture, side: int) -> Image.Image:
 
 
 def _shown(image: Image.Image) -> Image.Image:
-    image = ImageOps.exif_transpose(image)
+    image.load()
+    with suppress(SyntaxError, ValueError, TypeError):  # damaged EXIF does not harm the pixels
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     if image.has_transparency_data:

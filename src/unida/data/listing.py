@@ -40,7 +40,7 @@ def list_images(place: Path, root: Path | None = None) -> list[Entry]:
     if not place.exists():
         raise UnidaError(f"{place} does not exist. Give a folder of images, a list file or a CSV.")
     if place.is_dir():
-        names = (file.relative_to(place).as_posix() for file in _walk(place, frozenset()))
+        names = (file.relative_to(place).as_posix() for file in _walk(place, ()))
         entries = [Entry(name, place, name.rpartition("/")[0]) for name in names]
     elif is_image(place):
         entries = [Entry(str(place), Path(), "")]
@@ -98,12 +98,12 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(each for each in folder.iterdir() if each.name[0] != "." and each.name not in _SYSTEM_FOLDERS)
 
 
-def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
-    real = os.path.realpath(folder)
-    if real in above:  # a link back to a folder that we are inside
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if any(each.is_relative_to(real) for each in above):  # a link back to a folder that we are inside
         return
     for each in _visible(folder):
         if each.is_dir():
-            yield from _walk(each, above | {real})
+            yield from _walk(each, (*above, real))
         elif (each.is_file() or not each.exists()) and is_image(each):  # a broken link is reported later
             yield each

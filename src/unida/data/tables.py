@@ -1,18 +1,18 @@
 """Reading list files and CSV tables as people save them, and writing CSV that is safe in a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
+import webencodings
 
 from unida.data.images import SUFFIXES
 from unida.errors import UnidaError
 from unida.files import replacing
 
+MAX_BYTES = 300_000_000
 MAX_LINE = 100_000  # characters
 HEADER_WITHIN = 20  # lines
 
@@ -21,8 +21,8 @@ _COLUMNS = {
     "label": ("label", "class", "classname", "labelname", "category", "labels"),
 }
 _IMAGE = rf".*?(?:{'|'.join(map(re.escape, SUFFIXES))})"
-_LIST_LINE = re.compile(rf'"?({_IMAGE})"?(?:\s+(?!.*[/\\])(.+))?', re.IGNORECASE)
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_LIST_LINE = re.compile(rf'"?({_IMAGE})"?(?:\s+(?!.*\\|{_IMAGE}\b)(.+))?', re.IGNORECASE)
+_FORMULA = re.compile(r"'*[=+\-@\s]")  # a leading space is escaped too, or reading would strip it
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_table(file: Path) -> list[Row]:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if "path" in (header := _header(cells)):
                 return _rows(file, lines, first + 1, delimiter, header)
-            if len(cells) > 1 and re.fullmatch(_IMAGE, cells[0].strip(), re.IGNORECASE):
+            if len(cells) > 1 and delimiter != "\t" and re.fullmatch(_IMAGE, cells[0].strip(), re.IGNORECASE):
                 return _rows(file, lines, first, delimiter, ["path", "label"])
         if _LIST_LINE.fullmatch(line.strip()):
             return _list_rows(lines, first)
@@ -50,17 +50,21 @@ def read_table(file: Path) -> list[Row]:
 
 
 def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(header)
         writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
 
 
 def _lines(file: Path) -> list[str]:
-    text = charset_normalizer.from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise UnidaError(f"{file} is not a text file. Give a folder, a list, or a table saved as CSV UTF-8.")
-    lines = io.StringIO(str(text), newline=None).readlines()
+    if file.stat().st_size > MAX_BYTES:
+        raise UnidaError(f"{file} is over the {MAX_BYTES // 10**6} MB that a list or table may have. Split it.")
+    try:
+        text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")  # or as a byte order mark says
+    except UnicodeDecodeError as error:
+        number = error.object.count(b"\n", 0, error.start) + 1
+        raise UnidaError(f"{file}, line {number}: not UTF-8 text. Save it as CSV UTF-8.") from None
+    lines = [line + "\n" for line in re.split(r"\r*\n|\r", text)]
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
             raise UnidaError(f"{file}, line {number}: longer than {MAX_LINE:,} characters. Put one image on a line.")
@@ -78,7 +82,9 @@ def _header(cells: list[str]) -> list[str]:
 
 
 def _rows(file: Path, lines: list[str], first: int, delimiter: str, header: list[str]) -> list[Row]:
-    rows = []
+    if twice := [name for name in _COLUMNS if header.count(name) > 1]:
+        raise UnidaError(f"{file}, line {first}: two columns are called {twice[0]}. Keep one.")
+    rows, number = [], first + 1
     reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
@@ -86,10 +92,13 @@ def _rows(file: Path, lines: list[str], first: int, delimiter: str, header: list
                 raise csv.Error(f"more than {len(header)} cells")
             named = dict(zip(header, map(_unescaped, cells + [""] * len(header)), strict=False))
             if named["path"]:
-                rows.append(Row(first + reader.line_num, named))
+                rows.append(Row(number, named))
+            elif named.get("label"):
+                raise UnidaError(f"{file}, line {number}: a label but no path. Give both.")
+            number = first + reader.line_num + 1
     except csv.Error as error:
         raise UnidaError(
-            f"{file}, line {first + reader.line_num}: {error}. "
+            f"{file}, line {number}: {error}. "
             f'Name every column in a header row, and put "quotes" around a cell that holds {delimiter!r}.'
         ) from None
     return rows
@@ -106,5 +115,5 @@ def _list_rows(lines: list[str], first: int) -> list[Row]:
         if line and not line.startswith("# "):
             match = _LIST_LINE.fullmatch(line)
             path, label, *_ = match.groups("") if match else (*line.rsplit(maxsplit=1), "")
-            rows.append(Row(number, {"path": path, "label": label}))
+            rows.append(Row(number, {"path": path, "label": label.partition("\t")[0].strip('"')}))
     return rows

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from unida.data.images import Unreadable, decode, digest
+from unida.data.views import Framing
+
+FRAMING = Framing("whole", 32)
+ORIENTATION = 0x0112
+Turn = Image.Transpose
+STORED_AS = {2: Turn.FLIP_LEFT_RIGHT, 3: Turn.ROTATE_180, 5: Turn.TRANSPOSE, 6: Turn.ROTATE_90, 8: Turn.ROTATE_270}
+
+
+@pytest.fixture
+def clean():
+    """Smooth, so that lossy formats keep it, and unlike itself under every flip."""
+    across, down = np.meshgrid(np.linspace(0, 255, 96), np.linspace(0, 255, 64))
+    return Image.fromarray(np.dstack([across, down, across * down / 255]).astype(np.uint8))
+
+
+def assert_looks_like(file, expected, tolerance=4):
+    assert np.abs(FRAMING.load(file).astype(int) - FRAMING.load(expected)).mean() <= tolerance
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF"])
+def test_formats_under_a_wrong_name(format, clean, tmp_path):
+    clean.save(tmp_path / "a.JPG", format)
+    assert_looks_like(tmp_path / "a.JPG", clean)
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff", "avif", "heic"])
+def test_orientation(suffix, orientation, clean, tmp_path):
+    exif = Image.Exif()
+    exif[ORIENTATION] = orientation
+    clean.transpose(STORED_AS[orientation]).save(tmp_path / f"a.{suffix}", exif=exif.tobytes())
+    assert_looks_like(tmp_path / f"a.{suffix}", clean)
+    with Image.open(tmp_path / f"a.{suffix}") as opened:
+        assert_looks_like(opened, clean)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", b"Exif\0\0II*\0\xff\xff\xff\x7f"])
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_broken_exif_does_not_cost_the_image(suffix, exif, clean, tmp_path):
+    clean.save(tmp_path / f"a.{suffix}", exif=exif)
+    assert_looks_like(tmp_path / f"a.{suffix}", clean)
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("CMYK", "jpg"), ("CMYK", "tif"), ("YCbCr", "tif"), ("P", "png"), ("RGBA", "png")]
+)
+def test_colour_modes(mode, suffix, clean, tmp_path):
+    clean.convert(mode).save(tmp_path / f"a.{suffix}")
+    assert_looks_like(tmp_path / f"a.{suffix}", clean)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "suffix"),
+    [
+        ("u1", 255, "jpg"),
+        ("u2", 65535, "png"),
+        (">u2", 65535, "tif"),
+        ("u2", 4095, "tif"),
+        ("i4", 65535, "tif"),
+        ("f4", 1, "tif"),
+    ],
+)
+def test_greyscale_of_any_depth(dtype, white, suffix, clean, tmp_path):
+    grey = ImageOps.grayscale(clean)
+    Image.fromarray((np.asarray(grey) / 255 * white).astype(dtype)).save(tmp_path / f"a.{suffix}")
+    assert_looks_like(tmp_path / f"a.{suffix}", grey, tolerance=1)
+
+
+@pytest.mark.parametrize(("mode", "suffix"), [("RGBA", "png"), ("RGBA", "webp"), ("LA", "png"), ("RGBA", "gif")])
+def test_transparency_is_seen_on_white(mode, suffix, tmp_path):
+    cut_out, expected = Image.new("RGBA", (64, 64), (0, 0, 0, 0)), Image.new("RGB", (64, 64), "white")
+    for image in (cut_out, expected):
+        image.paste("grey", (0, 0, 32, 32))
+    cut_out.convert(mode).save(tmp_path / f"a.{suffix}")
+    assert_looks_like(tmp_path / f"a.{suffix}", expected, tolerance=1)
+
+
+@pytest.mark.parametrize("view", ["whole", "square", "short"])
+@pytest.mark.parametrize("size", [(1, 1), (1, 5000), (20_000, 3)])
+def test_tiny_and_oblong_images(size, view, tmp_path):
+    Image.new("RGB", size, (9, 9, 9)).save(tmp_path / "a.jpg")
+    framing = Framing(view, 32)
+    pixels = framing.load(tmp_path / "a.jpg")
+    assert max(pixels.shape) <= 4 * framing.side
+    assert np.array_equal(framing.crop(pixels), np.full((32, 32, 3), 9))
+
+
+def test_a_200_megapixel_photo_is_decoded_small(tmp_path):
+    Image.new("L", (16_384, 12_288), 77).save(tmp_path / "a.jpg")
+    image = decode(tmp_path / "a.jpg", 224)
+    assert (image.size, image.getpixel((5, 5))) == ((2048, 1536), (77, 77, 77))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "bmp", "gif", "avif", "heic"])
+@pytest.mark.parametrize("kept", [0, 0.7])
+def test_truncated_files_are_unreadable(suffix, kept, tmp_path):
+    file = tmp_path / f"a.{suffix}"
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)).save(file)
+    file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
+    with pytest.raises(Unreadable):
+        decode(file, 32)
+
+
+def test_digests_follow_content(clean, tmp_path):
+    assert digest(clean) == digest(clean.copy()) != digest(clean.rotate(180))
+    with pytest.raises(Unreadable, match="No such file"):
+        digest(tmp_path / "gone.jpg")
