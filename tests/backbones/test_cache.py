@@ -1,10 +1,13 @@
 import shutil
 import sqlite3
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from toys import assert_same_model, picture, random_weights
 
+from unida import UnidaError
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
 
@@ -70,3 +73,47 @@ def test_the_oldest_entries_go_past_the_limit(monkeypatch):
     assert 500_000 < cache.size() <= 1_000_000
     assert cache.get(bytes([0])) is None
     assert cache.get(bytes([199])) == bytes(20_000)
+
+
+@pytest.mark.parametrize("damage", [lambda whole: b"not a database" * 99, lambda whole: whole[: len(whole) // 2]])
+def test_a_damaged_file_starts_again(damage, tiny, folders, caplog):
+    before, file = tiny().fit(*folders), Cache().file
+    file.write_bytes(damage(file.read_bytes()))
+    assert_same_model(tiny().fit(*folders), before)
+    assert "cache was damaged" in caplog.text
+
+
+def test_a_full_disk_leaves_earlier_entries():
+    cache = Cache()
+    cache.put({b"old": b"kept"})
+    cache._db.execute("PRAGMA max_page_count = 5")
+    with pytest.raises(UnidaError, match=r"full.*UNIDA_CACHE"):
+        cache.put({b"small": b"lost too", b"large": bytes(10**6)})
+    assert (len(Cache()), Cache().get(b"old")) == (1, b"kept")
+
+
+def test_two_processes_share_it():
+    program = """
+import sys
+from unida.backbones.cache import Cache
+cache = Cache()
+for number in range(60):
+    cache.put({b"%d" % number: b"both", sys.argv[1].encode() + b"%d" % number: bytes(5000)})
+    assert cache.get(b"%d" % number) == b"both"
+"""
+    processes = [subprocess.Popen([sys.executable, "-c", program, name]) for name in "ab"]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert len(Cache()) == 180
+
+
+def test_interrupted_embedding_goes_on(tiny, folders, embedded, monkeypatch):
+    def put_then_stop(cache, values, put=Cache.put):
+        put(cache, values)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Cache, "put", put_then_stop)
+        tiny().fit(*folders)
+    assert embedded() == 32
+    tiny().fit(*folders)
+    assert embedded() == 4
