@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 from torch import nn
-from toys import FakeBatch, assert_same_loss, doubles, naive_cross_entropy, naive_entropy
+from toys import FakeBatch, assert_same_loss, doubles, naive_cross_entropy, naive_entropy, shifted_embeddings
 
+from unida import Adapter, evaluate
 from unida.methods import find_method
 from unida.methods.adversarial import ClassLinear
 from unida.methods.safn import NormDropout
@@ -101,7 +102,7 @@ def test_dann(recipe, features):
     if recipe == "paper":
         (b_s, b_t), factor = apart(dann.bottleneck, *features), ramp(STEP)
     else:  # the ramp is fitted to the run
-        (b_s, b_t), factor = joined(dann.bottleneck, *of_length_20(features)), dann.settings.reversal * ramp(10 * STEP)
+        (b_s, b_t), factor = joined(dann.bottleneck, *of_length_20(features)), ramp(10 * STEP)
     domain = naive_domain(*joined(dann.adversary, reverse(b_s, factor), reverse(b_t, factor)))
     check(dann.loss, naive_cross_entropy(dann.classifier(b_s), LABELS) + domain / 2, features, dann)
 
@@ -229,7 +230,7 @@ def naive_weights(raw):
 
 @pytest.mark.parametrize("recipe", ["paper", "quick"])
 def test_uan(recipe, features):
-    uan, released = narrow("uan", recipe, length=None, reversal=1, ramp_steps=5000), recipe == "paper"
+    uan, released = narrow("uan", recipe, length=None, ramp_steps=5000), recipe == "paper"
     b_s, b_t = apart(uan.bottleneck, *features)
     (z_s, z_t), (d_s, d_t) = apart(uan.classifier, b_s, b_t), apart(uan.similarity, b_s.detach(), b_t.detach())
     w_s = naive_weights([-each for each in naive_transferability(z_s / 10 if released else z_s, d_s)])
@@ -351,3 +352,11 @@ def test_a_saved_model_has_the_papers_layers_and_no_adversary(name, recipe, save
     kind = find_method(name)
     method = kind(kind.configure(recipe, {}), K, DIM)
     assert [layer.out_features for layer in method.modules() if isinstance(layer, nn.Linear)] == saved
+
+
+@pytest.mark.parametrize("name", ["dann", "osbp", "sta", "uan", "etn", "ovanet", "cdan", "mdd", "safn", "san"])
+def test_an_easy_shift_is_learnt(name):
+    source, (target, truth) = shifted_embeddings()
+    settings = {} if name == "ovanet" else {"steps": 120, "batch_size": 16}  # its unit rows turn slowly
+    predictions = Adapter(name, settings=settings).fit(source, target).predictions_
+    assert evaluate(predictions, truth, h3=False).metrics["oscr"] > 0.85  # classes right, and unknowns ranked above

@@ -12,13 +12,13 @@ from unida.methods.parts import scale_gradient
 from unida.methods.stages import Data
 from unida.methods.two_domains import END_TO_END, TwoDomains, TwoDomainsSettings, dense
 
-ADVERSARIAL = END_TO_END | {"hidden": 1024, "reversal": 1, "ramp_steps": 10_000}
+ADVERSARIAL = END_TO_END | {"hidden": 1024, "ramp_steps": 10_000}
 
 
 class AdversarialSettings(TwoDomainsSettings):
     width: PositiveInt = 256  # of the bottleneck
     hidden: PositiveInt = 128  # of the adversary's layers
-    reversal: NonNegativeFloat = 0.1  # the factor that the reversed gradient rises to
+    reversal: NonNegativeFloat = 1  # the factor that the reversed gradient rises to
     ramp_steps: PositiveInt | None = None  # in which it does; None is the whole stage
 
 

@@ -28,7 +28,7 @@ def leaky_classification(logits: Tensor, labels: Tensor) -> Tensor:
 
 class EtnSettings(AdversarialSettings, EntropySettings):
     lr: PositiveFloat = 0.002
-    entropy: NonNegativeFloat = 0.02  # at the paper's weight, nothing is left for the entropy rule to reject
+    entropy: NonNegativeFloat = 0.02  # the paper's weight leaves the entropy rule less to reject
     auxiliary_domain: NonNegativeFloat = 10
 
 

@@ -1,6 +1,6 @@
 """MDD: Zhang, Liu, Long and Jordan, "Bridging Theory and Algorithm for Domain Adaptation", 2019."""
 
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -17,16 +17,14 @@ def disagreement(logits: Tensor, labels: Tensor) -> Tensor:
 
 class MddSettings(AdversarialSettings, EntropySettings):
     lr: PositiveFloat = 0.004
+    reversal: NonNegativeFloat = 0.1
     margin: PositiveFloat = 4  # the paper's gamma
-
-
-_PAPER = {"steps": 20_000, "decay_steps": 50_000, "width": 1024, "reversal": 0.1}
 
 
 class Mdd(Adversarial):
     settings: MddSettings
     settings_type = MddSettings
-    recipes = {"paper": ADVERSARIAL | QUOTED | _PAPER}
+    recipes = {"paper": ADVERSARIAL | QUOTED | {"steps": 20_000, "decay_steps": 50_000, "width": 1024}}
 
     def heads(self) -> tuple[nn.Module, nn.Module]:
         return dense(self.dim, self.settings.width, dropout=0.5), self.new_adversary()

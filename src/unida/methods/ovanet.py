@@ -1,7 +1,7 @@
 """OVANet: Saito and Saenko, "OVANet: One-vs-All Network for Universal Domain Adaptation", 2021."""
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
@@ -21,13 +21,16 @@ def one_vs_all_loss(pairs: Tensor, labels: Tensor) -> Tensor:
 
 
 class OvaNetSettings(TwoDomainsSettings):
+    # Unit rows cannot shrink, so only large steps on short features wash out their random start in a short run.
+    lr: PositiveFloat = 0.1
+    length: PositiveFloat | None = 5
     entropy: NonNegativeFloat = 0.1
 
 
 class OvaNet(TwoDomains):
     settings: OvaNetSettings
     settings_type = OvaNetSettings
-    recipes = {"paper": END_TO_END | {"steps": 10_000}}
+    recipes = {"paper": END_TO_END | {"steps": 10_000, "lr": 0.01}}
 
     def __init__(self, settings: OvaNetSettings, classes: int, dim: int) -> None:
         super().__init__(settings, classes, dim)

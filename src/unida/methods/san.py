@@ -26,7 +26,7 @@ class SanSettings(AdversarialSettings, EntropySettings):
     follow: Literal["paper", "release"] = "paper"  # where the two differ
     lr: PositiveFloat = 0.002
     hidden: PositiveInt = 32
-    entropy: NonNegativeFloat = 0.02  # at the paper's weight, nothing is left for the entropy rule to reject
+    entropy: NonNegativeFloat = 0.02  # the paper's weight leaves the entropy rule less to reject
 
 
 _RELEASE = {"follow": "release", "steps": 50_000, "batch_size": 36, "lr": 0.003, "entropy": 0.2}
