@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 from toys import assert_same_model, random_weights, shifted_embeddings
 
-from unida import Adapter, Predictions, UnidaError
+from unida import Adapter, Predictions, UnidaError, evaluate
 from unida.methods import METHODS
 
 
@@ -166,3 +166,15 @@ def test_watching_does_not_change_training(tiny, folders):
     assert_same_model(watched, tiny("ros", recipe="paper").fit(*folders))
     assert {stage for stage, _, _ in seen} == {"Stage I", "Stage II"}
     np.testing.assert_allclose(seen[-1][2].unknown_score, watched.predictions_.unknown_score, atol=1e-6)
+
+
+def test_integer_labels_come_back_as_integers(tmp_path):
+    (source, names), (target, truth) = shifted_embeddings()
+    labels, truth = (np.array([5 * int(name.split()[1]) for name in each]) for each in (names, truth))
+    Adapter("dance").fit((source, labels), target).save(tmp_path)
+    adapter = Adapter.load(tmp_path)
+    predictions, known = adapter.predict(target), np.isin(truth, labels)
+    assert adapter.classes_ == list(range(0, 40, 5))
+    assert (predictions.label == truth)[known].all()
+    accuracy = accuracy_score(np.where(known, truth, -1), predictions)
+    assert accuracy == evaluate(predictions, truth).metrics["accuracy"] == evaluate(tmp_path, truth).metrics["accuracy"]

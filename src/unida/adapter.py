@@ -75,6 +75,8 @@ class Adapter:
         taught = {} if labels is None else read_taught(labels, unlabelled.names, sorted(set(classes)))
         fitted = fit(self.plan(), Problem(labelled, classes, unlabelled, taught), _path(checkpoint), watch)
         self._model, self._material, self._run = fitted.model, fitted.material, None
+        integers = isinstance(source, list | tuple) and np.asarray(source[-1]).dtype.kind in "iu"
+        fitted.model.integer_labels = integers and all(name.isdecimal() for name in fitted.model.classes)
         self.image_scores_ = fitted.image_scores
         return self
 
@@ -91,7 +93,7 @@ class Adapter:
         names = dict(enumerate(domain.names))
         with open_feed(domain.items, model.backbone, batch_size) as feed:
             feed.check(names)
-            return model.predict(feed, names, hardware, strictness)
+            return self._as_given(model.predict(feed, names, hardware, strictness))
 
     def predict_proba(self, images: Any) -> np.ndarray:
         """A row for each readable image; a column for each of `classes_`, and a last one for unknown."""
@@ -146,8 +148,8 @@ class Adapter:
         return adapter
 
     @property
-    def classes_(self) -> list[str]:
-        return list(self._fitted().classes)
+    def classes_(self) -> list[Any]:
+        return list(map(int if self._fitted().integer_labels else str, self._fitted().classes))
 
     @property
     def n_features_in_(self) -> int:
@@ -156,7 +158,7 @@ class Adapter:
 
     @property
     def predictions_(self) -> Predictions:
-        return self._material.predictions if self._material else self._loaded().read_predictions()
+        return self._as_given(self._material.predictions if self._material else self._loaded().read_predictions())
 
     @property
     def record_(self) -> Mapping[str, Any]:
@@ -194,6 +196,9 @@ class Adapter:
         if self._model is None:
             raise UnidaError("This Adapter has no model yet. Call fit, or Adapter.load.")
         return self._model
+
+    def _as_given(self, predictions: Predictions) -> Predictions:
+        return predictions.typed(int) if self._fitted().integer_labels else predictions
 
     def _strictness(self, given: float | None) -> float:
         return self._fitted().strictness if given is None else _checked_strictness(given)

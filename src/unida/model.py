@@ -53,6 +53,7 @@ class Model(nn.Module):
         self.encoder = Encoder(backbone, dim)
         self.method = method(settings, len(classes), dim)
         self.pins = Pins(dim)
+        self.integer_labels = False  # the caller gave integers, and gets them back
 
     def rebuilt(self, backbone: Backbone | None) -> "Model":
         """This model as it will load, on its own backbone or a copy: without what the method added for training."""
@@ -106,6 +107,7 @@ class Model(nn.Module):
             "method": self.name,
             "settings": self.method.settings.model_dump(),
             "classes": self.classes,
+            "integer_labels": self.integer_labels,
             "dim": self.method.dim,
             "backbone": self.backbone and asdict(self.backbone.spec),
             "strictness": self.strictness,
@@ -128,6 +130,7 @@ class Model(nn.Module):
             with torch.random.fork_rng([]):
                 model = cls(method, settings, saved["classes"], saved["dim"], backbone, saved["strictness"])
             restore(model, safetensors.torch.load(tensors))
+            model.integer_labels = saved["integer_labels"]
         except (FileNotFoundError, KeyError, TypeError, RuntimeError) as error:
             raise damaged from error
         return model

@@ -35,12 +35,21 @@ class Predictions:
         return len(self.path)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        """The labels, so that scikit-learn's metrics take predictions as they are."""
+        """The labels, so that scikit-learn's metrics take predictions as they are. Among integers, unknown is -1."""
+        if self.classes and isinstance(self.classes[0], int):
+            return np.where(self.label == UNKNOWN, -1, self.label).astype(dtype or int)
         return np.array(self.label, dtype=dtype or str)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays)
+
+    def typed(self, kind: type) -> Self:
+        """With the class names as `int`, or as `str`."""
+        names = {UNKNOWN: UNKNOWN} | {name: kind(name) for name in self.classes}
+        convert = np.vectorize(lambda name: names.get(name, name), otypes=[object])
+        classes = tuple(map(kind, self.classes))
+        return replace(self, label=convert(self.label), closest_class=convert(self.closest_class), classes=classes)
 
     def columns(self, top: int = 0) -> dict[str, np.ndarray]:
         """The table, with each image's `top` likeliest classes and their probabilities."""
@@ -62,7 +71,7 @@ class Predictions:
 
     def to_csv(self, file: str | Path, top: int = 0) -> None:
         columns = self.columns(top)
-        cells = ([f"{x:.6f}" for x in each] if each.dtype.kind == "f" else each for each in columns.values())
+        cells = ([f"{x:.6f}" for x in each] if each.dtype.kind == "f" else map(str, each) for each in columns.values())
         write_table(Path(file), list(columns), zip(*cells, strict=True))
 
     @classmethod

@@ -41,7 +41,8 @@ def evaluate(
     """
     if not isinstance(predictions, Predictions):
         predictions = _read(Path(predictions))
-    notes, classes = [], list(classes or predictions.classes)
+    predictions = predictions.typed(str)
+    notes, classes = [], [str(name) for name in (predictions.classes if classes is None else classes)]
     if not classes:
         classes = sorted({*predictions.label, *predictions.closest_class} - {"", UNKNOWN})
         notes.append(

@@ -27,7 +27,7 @@ def read_truth(place: Path, paths: Sequence[str], classes: Sequence[str]) -> Tru
     if not entries:
         raise UnidaError(f"{place} gives no labels. A truth is class folders, `path label` lines or a CSV.")
     by_folder = named_by_folder(entries)
-    if _shared(by_folder, classes) > _shared(entries, classes):
+    if _shared(by_folder, classes) >= max(1, _shared(entries, classes)):
         entries = by_folder
     labels: dict[Parts, set[str]] = defaultdict(set)
     for entry in entries:
