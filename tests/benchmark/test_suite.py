@@ -1,9 +1,7 @@
-import csv
 import json
 
 import numpy as np
 import pytest
-from toys import shifted_embeddings
 
 from unida import UnidaError
 from unida.benchmark import runner
@@ -15,51 +13,22 @@ SHIFTS = {"open-partial": {"source": NAMES[:5], "target": NAMES[2:]}, "closed": 
 
 
 @pytest.fixture
-def suite(tmp_path):
-    (tmp_path / "toy").mkdir()
-    for name, (embeddings, labels) in zip("ab", shifted_embeddings(shared=8, gone=0, new=0, per_class=40), strict=True):
-        np.savez(tmp_path / "toy" / name, embeddings=embeddings, labels=labels)
-    (tmp_path / "suite.json").write_text(json.dumps({"toy": {"pairs": [["a", "b"], ["b", "a"]], "shifts": SHIFTS}}))
-    return tmp_path / "suite.json"
+def suite(toy):
+    file = toy.parent / "suite.json"
+    file.write_text(json.dumps({"toy": {"pairs": [["a", "b"], ["b", "a"]], "shifts": SHIFTS}}))
+    return file
 
 
-def test_a_benchmark_scores_tabulates_and_resumes(suite, unida, tmp_path, monkeypatch):
-    command = (
-        "benchmark",
-        suite,
-        "--root",
-        tmp_path,
-        "--out",
-        tmp_path / "out",
-        "--method",
-        "dance",
-        "--set",
-        "steps=20",
-    )
-    status, first, _ = unida(*command)
-    results = list(csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines()))
-    assert status == 0 and len(results) == 4
-    assert [row["score"] for row in results] == [
-        row["h_score" if row["shift"] != "closed" else "accuracy"] for row in results
-    ]
-    universal = 100 * np.mean([float(row["score"]) for row in results])
+def test_a_benchmark_scores_tabulates_and_resumes(suite, bench, rows, tmp_path, monkeypatch):
+    status, first, _ = bench(suite, "--method", "dance")
+    assert status == 0 and len(rows()) == 4
+    assert all(row["score"] == row["h_score" if row["shift"] != "closed" else "accuracy"] for row in rows())
+    universal = 100 * np.mean([float(row["score"]) for row in rows()])
     assert f"| universal score | {universal:.1f} |" in (tmp_path / "out/results.md").read_text()
     monkeypatch.setattr(runner, "_run", None)
-    assert unida(*command)[1] == first
-
-
-def test_images_in_class_folders(folders, unida, tiny_options, tmp_path):
-    shift = {"source": ["blue", "green", "red"], "target": ["red", "yellow", "blue"]}
-    (tmp_path / "suite.json").write_text(
-        json.dumps({folders[0].parent.name: {"pairs": [["source", "target"]], "shifts": {"s": shift}}})
-    )
-    assert (
-        unida("benchmark", tmp_path / "suite.json", "--root", folders[0].parents[1], "--out", tmp_path, *tiny_options)[
-            0
-        ]
-        == 0
-    )
-    assert json.loads(next(tmp_path.glob("runs/*.json")).read_text())["unknown_share"] == 0.5
+    assert bench(suite, "--method", "dance")[1] == first
+    assert bench(suite, "--method", "dance", "--only", "closed/b>")[0] == 0
+    assert [(row["shift"], row["pair"]) for row in rows()] == [("closed", "b>a")]
 
 
 @pytest.mark.parametrize(

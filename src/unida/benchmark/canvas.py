@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from unida.files import replacing
 
@@ -17,7 +18,8 @@ Plot = tuple[str, Figure]  # with its name
 _COLOURS = matplotlib.color_sequences["tab10"]
 _STYLE: Any = {
     "text.parse_math": False,  # a $ in a name stays a $
-    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=_COLOURS),
+    "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": "medium",

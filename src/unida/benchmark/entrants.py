@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from unida.adapter import Adapter
+from unida.backbones.weights import sha256
 from unida.errors import UnidaError
 from unida.methods import find_method
 from unida.methods.settings import Settings
 
-ARGUMENTS = ("recipe", "weights", "device", "precision")  # of an Adapter; any other key is a setting
+ARGUMENTS = ("recipe", "strictness", "weights", "device", "precision")  # of an Adapter; any other key is a setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,17 @@ class Entrant:
         return self.name_without(None)
 
     @cached_property
-    def settings(self) -> Settings:
-        return self.adapter().plan().settings
+    def recipe(self) -> tuple[str, Settings, float]:
+        """Equal for two entrants that train and decide alike, however they are written."""
+        plan = self.adapter().plan()
+        return self.method, plan.settings, plan.strictness
+
+    @cached_property
+    def identity(self) -> str:
+        """Only hardware that was asked for is part of it, so that another machine can tabulate finished runs."""
+        adapter = self.adapter()
+        weights = adapter.weights and sha256(Path(adapter.weights))
+        return repr((self.recipe, weights, adapter.device, adapter.precision))
 
     def name_without(self, left_out: str | None) -> str:
         return " ".join([self.label, *(f"{key}={value}" for key, value in self.swept.items() if key != left_out)])
@@ -51,8 +62,9 @@ class Entrant:
         settings = {**self.changes, **self.swept}
         arguments = {key: settings.pop(key) for key in ARGUMENTS if key in settings}
         try:
+            arguments["strictness"] = float(arguments.get("strictness", Adapter.strictness))
             return Adapter(self.method, settings=settings, seed=seed, **arguments)
-        except UnidaError as error:
+        except ValueError as error:
             raise UnidaError(f"{self.name}: {error}") from None
 
 

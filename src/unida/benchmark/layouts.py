@@ -41,12 +41,8 @@ def read_known(known: KnownDataset, root: Path, pairs: list[Pair]) -> Dataset:
 def domains_in(folder: Path) -> list[Path]:
     """What might be domains, without the suffix of a file."""
     visible = (each for each in folder.iterdir() if not each.name.startswith((".", "__")))
-    places = (each if each.is_dir() else each.with_suffix("") for each in visible if each.is_dir() or _is_form(each))
-    return sorted(set(places))
-
-
-def _is_form(file: Path) -> bool:
-    return file.suffix in FORMS[1:]
+    forms = (each for each in visible if each.is_dir() or each.suffix in FORMS[1:])
+    return sorted({each if each.is_dir() else each.with_suffix("") for each in forms})
 
 
 def _named(folder: Path, names: Iterable[str]) -> list[Path]:

@@ -14,6 +14,7 @@ from unida.benchmark.published import figure_beside
 from unida.benchmark.run_plots import learning_curves, target_maps
 from unida.benchmark.tasks import Point
 from unida.benchmark.trials import (
+    Extras,
     Trial,
     by_entrant,
     by_pair,
@@ -26,10 +27,8 @@ from unida.benchmark.trials import (
 )
 
 
-def write_plots(
-    trials: Sequence[Trial], folder: Path, sweeps: Mapping[str, list[str]], *, curves: bool, tsne: bool
-) -> list[Path]:
-    asked = learning_curves(trials) if curves else (), target_maps(trials) if tsne else ()
+def write_plots(trials: Sequence[Trial], folder: Path, sweeps: Mapping[str, list[str]], extras: Extras) -> list[Path]:
+    asked = learning_curves(trials) if extras.curves else (), target_maps(trials) if extras.tsne else ()
     return save(chain(comparisons(trials, sweeps), *asked), folder)
 
 
@@ -89,6 +88,7 @@ def _by_pair(trials: list[Trial], measure: str) -> Plot:
         places, cells = np.arange(len(pairs)) - 0.4 + width * (number + 0.5), by_pair(runs).values()
         means, deviations = 100 * np.array([spread(each, measure) for each in cells]).T
         handles[entrant] = panel.bar(places, means, 0.9 * width, yerr=deviations if runs[-1].seed else None)
+        panel.bar_label(handles[entrant], fmt="%.1f", label_type="center", rotation=90, color="white")
         published = [float(figure_beside(each, measure).partition(" ")[0] or math.nan) for each in cells]
         if not np.isnan(published).all():
             handles["published"] = panel.scatter(places, published, c="black", marker="D", zorder=3)

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 from statistics import fmean
 
@@ -11,7 +11,6 @@ from unida.benchmark.catalogue import CATALOGUE
 from unida.benchmark.entrants import Entrant
 from unida.benchmark.tasks import Task
 from unida.benchmark.trials import Trial, by_pair, by_shift, main_metric
-from unida.methods.settings import Settings
 
 Heading = tuple[str, str, str]  # dataset, split, metric
 
@@ -22,7 +21,7 @@ class Published:
 
     source: str
     name: str
-    run: str  # the --method that shares its recipe, or empty
+    run: Entrant | None  # what shares its recipe
     figures: dict[str, str]  # by pair; empty where there is none
     mean: str
 
@@ -36,11 +35,7 @@ class Published:
         return f"{fmean(float(each.partition(' ')[0]) for each in figures):.1f}" if all(figures) else ""
 
     def shares_recipe(self, entrant: Entrant) -> bool:
-        return self.run.partition(" ")[0] == entrant.method and self.settings == entrant.settings
-
-    @cached_property
-    def settings(self) -> Settings:
-        return Entrant.parse(self.run).settings
+        return self.run is not None and self.run.method == entrant.method and self.run.recipe == entrant.recipe
 
 
 @cache
@@ -71,4 +66,5 @@ def figure_beside(trials: Sequence[Trial], measure: str) -> str:
 def _row(dataset: str, source: str, name: str, run: str, text: str) -> Published:
     figures = ["" if figure == "-" else figure.replace("±", " ± ") for figure in text.split()]
     pairs = [">".join(pair) for pair in CATALOGUE[dataset].pairs]
-    return Published(source, name, run, dict(zip(pairs, figures, strict=False)), figures[-1])
+    entrant = Entrant.parse(run) if run else None
+    return Published(source, name, entrant, dict(zip(pairs, figures, strict=False)), figures[-1])

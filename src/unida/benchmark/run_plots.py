@@ -68,11 +68,8 @@ def _draw_losses(panel: Axes, trial: Trial) -> None:
     curves, starts = trial.result["curves"], _starts(trial)
     for stage, curve in curves.items():
         for term in [name for name in curve if name != "step"]:
-            panel.plot(
-                np.add(curve["step"], starts[stage]),
-                curve[term],
-                label=f"{stage}: {term}" if curves.keys() - {stage} else term,
-            )
+            label = f"{stage}: {term}" if len(curves) > 1 else term
+            panel.plot(np.add(curve["step"], starts[stage]), curve[term], label=label)
     panel.set_yscale("symlog", linthresh=0.1)  # terms differ a thousandfold, and some are negative
     panel.yaxis.set_major_formatter("{x:g}")
     panel.set(title=trial.entrant.name, xlabel="step", ylabel="weighted loss")
@@ -89,9 +86,9 @@ def _draw_map(panel: Axes, trial: Trial) -> bool:
     panel.set_title(trial.entrant.name)
     panel.axis("off")
     if len(rows) > 2:  # fewer cannot be laid out
-        places = TSNE(perplexity=min(30, len(rows) / 3), random_state=0).fit_transform(embeddings[rows])
+        x, y = TSNE(perplexity=min(30, len(rows) / 3), random_state=0).fit_transform(embeddings[rows]).T
         coloured = ~known[rows] | known.all()
         classes = np.unique(truth[rows][coloured], return_inverse=True)[1]
-        panel.scatter(*places[~coloured].T, s=4, color="black")
-        panel.scatter(*places[coloured].T, s=4, color=matplotlib.colormaps["tab20"](classes % 20))
+        panel.scatter(x[~coloured], y[~coloured], s=4, color="black")
+        panel.scatter(x[coloured], y[coloured], s=4, color=matplotlib.colormaps["tab20"](classes % 20))
     return not known.all()

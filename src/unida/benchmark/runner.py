@@ -11,7 +11,7 @@ from pathlib import Path
 from unida.benchmark.entrants import Entrant
 from unida.benchmark.measures import keep_arrays, measured, probed, truth_of
 from unida.benchmark.tasks import Task
-from unida.benchmark.trials import Result, Trial
+from unida.benchmark.trials import Extras, Result, Trial
 from unida.errors import UnidaError
 from unida.evaluation.metrics import metrics
 from unida.files import write_json
@@ -22,13 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def run_benchmark(
-    tasks: Sequence[Task],
-    entrants: Sequence[Entrant],
-    seeds: Sequence[int],
-    out: Path,
-    *,
-    curves: bool = False,
-    probe: bool = False,
+    tasks: Sequence[Task], entrants: Sequence[Entrant], seeds: Sequence[int], out: Path, extras: Extras
 ) -> list[Trial]:
     """A refused run is reported, is not kept, and does not stop the others."""
     trials = []
@@ -36,10 +30,10 @@ def run_benchmark(
         for task in tasks:
             data = task.name, task.source.digest(), task.target.digest()
             for entrant, seed in product(entrants, seeds):
-                identity = hashlib.sha256(repr((*data, entrant.adapter(seed).plan())).encode()).hexdigest()
+                identity = hashlib.sha256(repr((*data, entrant.identity, seed)).encode()).hexdigest()
                 trial = Trial(task, entrant, seed, out / "runs" / f"{identity[:20]}.json", {})
                 try:
-                    result = _finished(trial, curves, probe)
+                    result = _finished(trial, extras)
                 except UnidaError as error:
                     log.warning("%s refused %s: %s", entrant.name, task.name, error)
                     result = {"error": str(error)}
@@ -48,14 +42,18 @@ def run_benchmark(
     return trials
 
 
-def _finished(trial: Trial, curves: bool, probe: bool) -> Result:
+def _finished(trial: Trial, extras: Extras) -> Result:
+    """A finished run is repeated only if it did not keep what an analysis needs."""
     result = json.loads(trial.file.read_bytes()) if trial.file.exists() else {}
-    if not result or not trial.arrays.exists() or (curves and "learning" not in result):
-        result = _run(trial, curves)
-    if probe and "probe" not in result:
+    lacks_arrays = (extras.probe or extras.tsne) and not trial.arrays.exists()
+    if not result or lacks_arrays or (extras.curves and "learning" not in result):
+        result = _run(trial, extras.curves)
+    if not extras.probe:
+        result.pop("probe", None)  # or a table would show it for some runs and not others
+    elif "probe" not in result:
         result["probe"] = probed(trial.arrays)
         write_json(trial.file, result)
-    return result if probe else {key: value for key, value in result.items() if key != "probe"}
+    return result
 
 
 def _run(trial: Trial, curves: bool) -> Result:

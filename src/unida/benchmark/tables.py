@@ -7,6 +7,7 @@ from pathlib import Path
 from unida.benchmark.formats import CSV_COLUMNS, Cell, Table
 from unida.benchmark.published import figure_beside, row_beside, rows_for
 from unida.benchmark.trials import (
+    Result,
     Trial,
     average_ranks,
     by_entrant,
@@ -83,18 +84,17 @@ def _details(trials: list[Trial], metrics: Sequence[str], quote: bool) -> Iterat
             yield by_task(trials, measure, quote)
 
 
+def _flat(trial: Trial) -> Result:
+    task, entrant = trial.task, trial.entrant
+    row = {"dataset": task.dataset, "shift": task.shift, "pair": task.pair, "entrant": entrant.name, "seed": trial.seed}
+    row |= {f"swept {key}": value for key, value in entrant.swept.items()}
+    if not trial.refused:
+        row |= {"run": trial.file.stem, "metric": trial.metric, "score": trial.result[trial.metric]}
+    return row | {key: value for key, value in trial.result.items() if not isinstance(value, dict | list)}
+
+
 def _write_runs(trials: list[Trial], file: Path) -> None:
-    rows = [
-        {"dataset": trial.task.dataset, "shift": trial.task.shift, "pair": trial.task.pair}
-        | {"entrant": trial.entrant.name, "seed": trial.seed, **trial.entrant.swept}
-        | (
-            {}
-            if trial.refused
-            else {"metric": trial.metric, "score": trial.result[trial.metric], "run": trial.file.stem}
-        )
-        | {key: value for key, value in trial.result.items() if not isinstance(value, dict | list)}
-        for trial in trials
-    ]
+    rows = [_flat(trial) for trial in trials]
     columns = list(dict.fromkeys(key for row in rows for key in row))
     write_table(file, columns, (["" if row.get(key) is None else str(row[key]) for key in columns] for row in rows))
 

@@ -54,9 +54,11 @@ class Side:
         return Side.whole(domain, self.items, np.array([names[label] for label in self.labels.tolist()]))
 
     def digest(self) -> str:
-        """Tells apart sides of the same name: by their labels, and their embeddings or file names."""
-        files = self._items.dtype == object
-        content = repr([file.name for file in self.items]).encode() if files else self.items.tobytes()
+        """Tells apart sides of the same name: by their labels, and their embeddings or files' names and sizes."""
+        if self._items.dtype == object:
+            content = repr([(file.name, file.exists() and file.stat().st_size) for file in self.items]).encode()
+        else:
+            content = self.items.tobytes()
         return hashlib.sha256(content + repr(self.labels.tolist()).encode()).hexdigest()
 
 

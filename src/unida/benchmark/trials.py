@@ -44,6 +44,14 @@ class Trial:
         return math.nan if found is None else found
 
 
+class Extras(NamedTuple):
+    """The analyses that cost time, so run only when asked for."""
+
+    curves: bool = False
+    tsne: bool = False
+    probe: bool = False
+
+
 class Spread(NamedTuple):
     mean: float
     deviation: float  # NaN with one seed

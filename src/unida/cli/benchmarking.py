@@ -60,6 +60,7 @@ def benchmark(
     from unida.benchmark.plots import write_plots
     from unida.benchmark.runner import run_benchmark
     from unida.benchmark.tables import write_tables
+    from unida.benchmark.trials import Extras
     from unida.evaluation.metrics import TITLES
     from unida.methods import DEFAULT
 
@@ -73,12 +74,13 @@ def benchmark(
     datasets = read_datasets(dataset, root, split or [], pair or [])
     chosen = draw_tasks(datasets, tasks, _parse_counts(counts), only or [])
 
-    trials = run_benchmark(chosen, entrants, range(seeds), out, curves=curves, probe=probe)
+    extras = Extras(curves, tsne, probe)
+    trials = run_benchmark(chosen, entrants, range(seeds), out, extras)
     for table in write_tables(trials, out, metric or [], published):
         header, *rows = table.lines()
         print_table([table.title, *header[1:]], rows)
     print(f"Tables: {out / 'results.md'}, results.tex and tables.csv\nEvery run: {out / 'results.csv'}")
-    for file in write_plots(trials, out / "plots", sweeps, curves=curves, tsne=tsne):
+    for file in write_plots(trials, out / "plots", sweeps, extras):
         print(f"Plot: {file}")
     if errors := [trial.result["error"] for trial in trials if trial.refused]:
         raise UnidaError(f"{len(errors):,} of {len(trials):,} runs were refused. The first: {errors[0]}")
