@@ -1,4 +1,5 @@
 import shutil
+import warnings
 
 import numpy as np
 import pytest
@@ -63,7 +64,9 @@ def written(tmp_path):
 def browser():
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not found:
-        pytest.skip("the report's browser tests need Chromium on PATH")
+        reason = "The report's browser tests are skipped: there is no Chromium on PATH."
+        warnings.warn(reason, stacklevel=1)  # pytest prints this unasked, but not a skip's reason
+        pytest.skip(reason)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found, args=QUIET)
 

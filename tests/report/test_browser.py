@@ -64,7 +64,7 @@ def test_a_groups_name_spares_unseen_and_corrected_images(visit, written, materi
     page.get_by_label("Name of group 1").fill("sock")
     typical.nth(1).click()
     page.get_by_role("button", name="Remove my label").click()
-    socks = {typical.nth(number).get_attribute("title"): "sock" for number in range(2, 9)}
+    socks = {typical.nth(number).get_attribute("title"): "sock" for number in range(2, 8)}
     assert download(page, "labels.csv", tmp_path) == socks | {odd: "cup"}
     expect(visit(written(material(100))).get_by_label("Name of group 1")).to_have_value("")  # another run
 
@@ -75,7 +75,8 @@ def test_the_spot_check_agrees_with_evaluate(visit, written, material, tmp_path)
     correct(page, page.locator("#classes button.tile").first, "hat")
     for number in range(4):
         page.get_by_role("button", name="Right").nth(number).click()
-    page.get_by_role("button", name="Wrong").nth(4).click()
+    page.get_by_role("button", name="Next").click()
+    page.get_by_role("button", name="Wrong").first.click()
     answer(page, "gone")
     assert len(download(page, "spot-check.csv", tmp_path)) == 5
     assert len(download(page, "labels.csv", tmp_path)) == 1
@@ -119,7 +120,8 @@ def test_names_stay_text_in_the_page_and_in_the_file(visit, written, material, t
 
 
 def test_a_keyboard_reaches_galleries_and_the_map(visit, written, material, tmp_path):
-    page = visit(written(replace(material(pictures=GREY), source_labels=[])))
+    made = material(pictures=GREY)
+    page = visit(written(replace(made, source_labels=[])))  # so that the arrow key finds a target image
     page.get_by_label("Name of group 2").focus()
     for key in ("Tab", "ArrowRight", "Enter", *"sock", "Enter"):
         page.keyboard.press(key)

@@ -25,7 +25,7 @@ TITLES = {
 MEANINGS = {
     "accuracy": "Images with the right label. For an image of a new class, that is unknown.",
     "class_accuracy": "Accuracy with every class counting the same, however large.",
-    "os": "OS*, with all the new classes as one more class.",
+    "os": "Class-mean accuracy, with all the new classes counting as one.",
     "os_star": "Accuracy on the classes that the model knows, each counting the same.",
     "unk": "Images of new classes that were called unknown.",
     "unk_per_class": "UNK with every new class counting the same.",

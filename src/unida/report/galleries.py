@@ -13,8 +13,8 @@ from unida.report.material import Material
 CLASS_IMAGES = 1200  # for all classes together
 STRIP = 4  # images in each of a class's three strips, where the budget allows
 GROUPS = 40
-TYPICAL, UNUSUAL = 9, 3  # images of a group
-UNGROUPED = 120
+TYPICAL, UNUSUAL = 8, 4  # images of a group
+UNGROUPED = 60
 RARE = 0.15  # of a usual class's size; a class with no more images than that seems absent
 
 

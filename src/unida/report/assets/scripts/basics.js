@@ -32,13 +32,28 @@ const show = (element, ...children) => element.replaceChildren(...present(childr
 const card = (...children) => h("div.card", children);
 const note = (...children) => h("p.note", children);
 const link = (section, text) => h("a", { href: `#${section}` }, text);
-const command = (text) => h("code.command", text);
+const command = (text) =>
+  h(
+    "code.command",
+    text.split(" ").map((word, index) => [index > 0 && " ", h("span", word)]),
+  );
 const button = (text, onclick, style = "") => h(`button.button${style}`, { type: "button", onclick }, text);
-const table = (rows) => h("table.list", rows.map(([name, ...cells]) => (
-  h("tr", h("th", { scope: "row" }, name), cells.map((cell) => h("td", cell))))));
-const figure = (value, title, detail, tone = "") => card(h("b", { class: tone }, value), h("span", title), note(detail));
+const table = (rows) =>
+  h(
+    "table.list",
+    rows.map(([name, ...cells]) =>
+      h(
+        "tr",
+        h("th", { scope: "row" }, name),
+        cells.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
+const figure = (value, title, detail, tone = "") =>
+  card(h("b", { class: tone }, value), h("span", title), note(detail));
 
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
+const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
 const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const tone = (label) => (label === UNKNOWN ? "unknown" : "known");
@@ -59,15 +74,15 @@ function paged(items, step, make, noun) {
   const list = h("div");
   const more = button("", () => {
     const first = list.children.length;
-    extend();
+    extend(40);
     list.children[first].tabIndex = -1;
     list.children[first].focus({ preventScroll: true });
   });
-  function extend() {
-    list.append(...items.slice(list.children.length, list.children.length + (list.children.length ? 40 : step)).map(make));
+  function extend(by) {
+    list.append(...items.slice(list.children.length, list.children.length + by).map(make));
     more.textContent = `Show more ${noun} (${number(items.length - list.children.length)} left)`;
     more.hidden = list.children.length === items.length;
   }
-  extend();
+  extend(step);
   return h("div", list, more);
 }

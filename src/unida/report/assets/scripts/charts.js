@@ -10,8 +10,10 @@ function chart(label, height, draw) {
 
 /** A chart with axes. Each axis has `ticks`, the outer two its range, a `title`, and perhaps `format` and `warp`. */
 function plot(label, height, xAxis, yAxis, draw) {
-  const scale = ({ ticks, warp = (value) => value }, from, to) => (value) => (
-    from + ((to - from) * (warp(value) - warp(ticks[0]))) / (warp(ticks.at(-1)) - warp(ticks[0])));
+  const scale =
+    ({ ticks, warp = (value) => value }, from, to) =>
+    (value) =>
+      from + ((to - from) * (warp(value) - warp(ticks[0]))) / (warp(ticks.at(-1)) - warp(ticks[0]));
   return chart(label, height, (width) => {
     const [left, right, top, bottom] = [50, width - 16, 28, height - 42];
     const [x, y] = [scale(xAxis, left, right), scale(yAxis, bottom, top)];
@@ -38,4 +40,8 @@ function roundTicks(low, high) {
 }
 
 const curve = (points) => svg("polyline", { class: "curve known", points: points.join(" ") });
-const legend = (...entries) => h("div.row.legend", entries.map(([style, text]) => h("span", h(`i.${style}`), text)));
+const legend = (...entries) =>
+  h(
+    "div.row.legend",
+    entries.map(([style, text]) => h("span", h(`i.${style}`), text)),
+  );

@@ -13,32 +13,50 @@ function detailsSection() {
   ]);
   const settings = Object.entries(data.settings).map(([name, value]) => [name, String(value ?? "automatic")]);
   return [
-    card(table([
-      ["Method", data.method],
-      ["Time", `${number(data.seconds)} s`],
-      data.taughtCount > 0 && ["Images taught with --labels", number(data.taughtCount)],
-      ...findings,
-    ].filter(Boolean)),
-    note(data.pictures
-      ? `Counts cover every image. To stay small, this file holds thumbnails of only ${number(data.images.length)} source and target images; `
-      : "This run was given embeddings, so there are no pictures, and an image goes by its row number; ",
-    "predictions.csv has every result.")),
+    card(
+      table(
+        [
+          ["Method", data.method],
+          ["Time", `${number(data.seconds)} s`],
+          data.taughtCount > 0 && ["Images taught with --labels", number(data.taughtCount)],
+          ...findings,
+        ].filter(Boolean),
+      ),
+    ),
     Object.entries(data.curves).map(([stage, losses]) => curvesCard(stage, losses)),
-    Object.entries({ source: data.source, target: data.target }).map(([side, { skipped, skippedCount }]) => (
-      skippedCount > 0 && card(h("h3", `${count(skippedCount, `${side} file`)} could not be read`), table(skipped),
-        skipped.length < skippedCount && note("skipped.csv lists them all.")))),
-    folded("Settings and versions", table([["seed", String(data.seed)], ...settings, ...Object.entries(data.versions)])),
+    Object.entries({ source: data.source, target: data.target }).map(
+      ([side, { skipped, skippedCount }]) =>
+        skippedCount > 0 &&
+        card(
+          h("h3", `${count(skippedCount, `${side} file`)} could not be read`),
+          table(skipped),
+          skipped.length < skippedCount && note("skipped.csv lists them all."),
+        ),
+    ),
+    folded(
+      "Settings and versions",
+      table([["seed", String(data.seed)], ...settings, ...Object.entries(data.versions)]),
+    ),
   ];
 }
 
 function curvesCard(stage, { step: steps, ...losses }) {
-  const plots = Object.entries(losses).map(([name, values]) => plot(`${name} loss`, 200,
-    { title: "Step", ticks: roundTicks(0, Math.max(4, steps.at(-1))) },
-    { title: `${capital(name)} loss`, ticks: roundTicks(Math.min(0, ...values), Math.max(...values)) },
-    (x, y) => curve(values.map((value, index) => [x(steps[index]), y(value)]))).element);
+  const plots = Object.entries(losses).map(
+    ([name, values]) =>
+      plot(
+        `${name} loss`,
+        200,
+        { title: "Step", ticks: roundTicks(0, Math.max(4, steps.at(-1))) },
+        { title: `${capital(name)} loss`, ticks: roundTicks(Math.min(0, ...values), Math.max(...values)) },
+        (x, y) => curve(values.map((value, index) => [x(steps[index]), y(value)])),
+      ).element,
+  );
   return card(
-    h("h3", `Training curves: ${stage}`),
-    note("A loss is what training tries to lower. It should fall and level off; that shows that training settled, ",
-      "not that the labels are right."),
-    h("div.columns", plots));
+    h("h3", "Training curves", Object.keys(data.curves).length > 1 && `: ${stage}`),
+    note(
+      "A loss is what training tries to lower. Curves that level off show that training settled, ",
+      "not that the labels are right.",
+    ),
+    h("div.columns", plots),
+  );
 }

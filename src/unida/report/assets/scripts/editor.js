@@ -6,9 +6,19 @@ document.body.append(suggestions);
 function nameField(attributes) {
   const onfocus = () => {
     const names = new Set([...edits.groups.values(), ...edits.images.values(), ...edits.spot.values(), ...classNames]);
-    show(suggestions, [...names].filter(Boolean).map((value) => h("option", { value })));
+    show(
+      suggestions,
+      [...names].filter(Boolean).map((value) => h("option", { value })),
+    );
   };
-  return h("input", { type: "text", list: "names", autocomplete: "off", autocapitalize: "none", onfocus, ...attributes });
+  return h("input", {
+    type: "text",
+    list: "names",
+    autocomplete: "off",
+    autocapitalize: "none",
+    onfocus,
+    ...attributes,
+  });
 }
 
 function picture(image) {
@@ -21,25 +31,39 @@ function picture(image) {
 function askLabel(image, current, answer) {
   const field = nameField({ value: current, required: "", pattern: ".*\\S.*", autofocus: "" });
   const finish = (label) => {
-    dialog.close();
+    dialog.close(); // which gives the focus back
+    dialog.remove();
     answer(label);
   };
   const onsubmit = (event) => {
     event.preventDefault();
     finish(spelt(field.value));
   };
-  const dialog = h("dialog", { "aria-label": "Label this image", onclose: () => dialog.remove() },
-    h("form.card", { onsubmit },
+  const dialog = h(
+    "dialog",
+    { "aria-label": "Label this image", onclose: () => dialog.remove() },
+    h(
+      "form.card",
+      { onsubmit },
       image.jpeg && picture(image),
       note(image.path),
-      h("p", "The model says ", h(`b.${tone(image.label)}`, image.label), `, with ${percent(image.confidence)} confidence.`,
-        image.label === UNKNOWN && ` The closest class is ${image.closest}.`),
+      h(
+        "p",
+        "The model says ",
+        h(`b.${tone(image.label)}`, image.label),
+        `, with ${percent(image.confidence)} confidence.`,
+        image.label === UNKNOWN && ` The closest class is ${image.closest}.`,
+      ),
       h("label", "What is it?", field, h("span.note", "One of your classes, or a new name.")),
-      h("div.row",
+      h(
+        "div.row",
         h("button.button.primary", "Save"),
         button("None of my classes", () => finish(UNKNOWN)),
         current && button("Remove my label", () => finish(null)),
-        button("Cancel", () => dialog.close()))));
+        button("Cancel", () => dialog.close()),
+      ),
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
   field.select();

@@ -5,7 +5,7 @@ const taught = new Map(data.taught);
 const edits = {
   images: new Map(), // path to label; an empty one keeps the image out of the file
   groups: new Map(), // group to name
-  spot: new Map(), // path to true label. Never taught, so that it can test the next run too
+  spot: new Map(), // path to true label. Kept apart: corrections are not a random sample
 };
 let editsAreKept = true;
 
@@ -42,8 +42,9 @@ function watch(update) {
 }
 
 // A group's name goes only to the typical images that the user saw, never to the unseen rest.
-const groupOf = new Map(data.unknown.groups.flatMap((group) => (
-  group.typical.map((index) => [data.images[index].path, group.name]))));
+const groupOf = new Map(
+  data.unknown.groups.flatMap((group) => group.typical.map((index) => [data.images[index].path, group.name])),
+);
 
 const labelOf = (path) => edits.images.get(path) ?? taught.get(path) ?? edits.groups.get(groupOf.get(path)) ?? "";
 
@@ -57,7 +58,12 @@ function spelt(typed) {
   const loosely = (name) => name.toLowerCase().replace(/(.)[\s_-]+/g, "$1");
   const name = typed.normalize().trim();
   const names = [...classNames, UNKNOWN];
-  return names.includes(name) ? name : names.find((each) => loosely(each) === loosely(name)) ?? name;
+  return names.includes(name) ? name : (names.find((each) => loosely(each) === loosely(name)) ?? name);
+}
+
+function labelKind(label) {
+  if (label === UNKNOWN) return "none of your classes";
+  return classNames.includes(label) ? "one of your classes" : "new class";
 }
 
 function download(name, rows) {
@@ -69,7 +75,8 @@ function download(name, rows) {
 }
 
 loadEdits();
-addEventListener("storage", () => { // another tab has this report open
+addEventListener("storage", () => {
+  // another tab has this report open
   loadEdits();
   dispatchEvent(new Event("edited"));
 });

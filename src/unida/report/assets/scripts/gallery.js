@@ -4,8 +4,12 @@ const tileImages = new WeakMap();
 
 function tile(image, caption) {
   if (image.source) return h("div.tile", picture(image));
-  const element = h("button.tile", { type: "button", title: image.path, onclick: () => correct(image) },
-    picture(image), h("span.caption"));
+  const element = h(
+    "button.tile",
+    { type: "button", title: image.path, onclick: () => correct(image) },
+    picture(image),
+    h("span.caption"),
+  );
   tileImages.set(element, { image, caption: caption(image) });
   markTile(element);
   return element;
@@ -21,7 +25,10 @@ function markTile(element) {
 function gallery(images, caption) {
   const tiles = images.map((image) => tile(image, caption));
   const stops = tiles.filter((each) => tileImages.has(each));
-  const enterAt = (chosen) => stops.forEach((each) => { each.tabIndex = each === chosen ? 0 : -1; });
+  const enterAt = (chosen) =>
+    stops.forEach((each) => {
+      each.tabIndex = each === chosen ? 0 : -1;
+    });
   const onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
     if (!step || event.altKey || event.metaKey) return;

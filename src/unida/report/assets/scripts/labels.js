@@ -18,23 +18,29 @@ function labelsSection() {
     clear.disabled = !edited;
     tray.hidden = !edited || !rows.length;
     tally.textContent = count(rows.length, "label");
-    show(overview,
-      rows.length ? labelsTable(rows) : h("p", "Nothing yet. Select any target image on this page to label it."),
-      !editsAreKept && h("p.unknown", "This browser does not let the page keep your edits. Download them before you leave."));
+    show(
+      overview,
+      rows.length ? labelsTable(rows) : h("p", "Nothing yet. Click any target image on this page to label it."),
+      !editsAreKept &&
+        h("p.unknown", "This browser does not let the page keep your edits. Download them before you leave."),
+    );
   });
   return card(
     overview,
-    data.taughtCount > 0 && note(taught.size
-      ? `The file includes the ${count(taught.size, "label")} that this run was taught, so it replaces your earlier one.`
-      : `This run was taught ${count(data.taughtCount, "label")}, too many to hold here. Add the new rows to that file.`),
+    data.taughtCount > 0 &&
+      note(
+        taught.size
+          ? `The file includes the ${count(taught.size, "label")} that this run was taught, and replaces the last.`
+          : `This run was taught ${count(data.taughtCount, "label")}, too many to hold here: add these to that file.`,
+      ),
     h("div.row", saveHere, clear),
     note("Then repeat your ", h("code", "unida adapt"), " command with this added:"),
-    command("--labels labels.csv --overwrite"));
+    command("--labels labels.csv --overwrite"),
+  );
 }
 
 function labelsTable(rows) {
   const sizes = new Map();
   for (const [, label] of rows) sizes.set(label, (sizes.get(label) ?? 0) + 1);
-  const kind = (label) => (label === UNKNOWN ? "none of your classes" : classNames.includes(label) ? "one of your classes" : "new class");
-  return table([...sizes].map(([label, size]) => [label, count(size, "image"), h("span.badge", kind(label))]));
+  return table([...sizes].map(([label, size]) => [label, count(size, "image"), h("span.badge", labelKind(label))]));
 }

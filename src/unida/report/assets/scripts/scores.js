@@ -13,17 +13,33 @@ function scoresSection() {
   const tenths = (share) => `${(100 * share).toFixed(1)}%`;
   const range = ({ interval }) => interval?.map(tenths).join(" to ");
   return [
-    h("p.lead", `Measured on ${count(evaluation.images, "image")}, with the true labels in `, h("b", evaluation.truth),
+    h(
+      "p.lead",
+      `Measured on ${count(evaluation.images, "image")}, with the true labels in `,
+      h("b", evaluation.truth),
       ". Each range is a 95% confidence interval: where the score would probably lie with many more such images, if ",
-      "these are a random sample. ", evaluation.notes.join(" ")),
-    h("div.figures", Object.entries(HEADLINES).map(([name, title]) => (
-      metrics[name] && figure(tenths(metrics[name].value), title, range(metrics[name]))))),
-    h("div.columns",
-      card(h("h3", "Every metric"), table(Object.values(metrics).map((each) => [
-        [each.title, note(each.meaning)],
-        [h("b.number", tenths(each.value)), h("p.note.number", range(each))],
-      ]))),
-      evaluation.roc.length > 0 && rocCard()),
+      "these are a random sample. ",
+      evaluation.notes.join(" "),
+    ),
+    h(
+      "div.figures",
+      Object.entries(HEADLINES).map(
+        ([name, title]) => metrics[name] && figure(tenths(metrics[name].value), title, range(metrics[name])),
+      ),
+    ),
+    h(
+      "div.columns",
+      card(
+        h("h3", "Every metric"),
+        table(
+          Object.values(metrics).map((each) => [
+            [each.title, note(each.meaning)],
+            [h("b.number", tenths(each.value)), h("p.note.number", range(each))],
+          ]),
+        ),
+      ),
+      evaluation.roc.length > 0 && rocCard(),
+    ),
     matrixCard(evaluation.matrix),
   ];
 }
@@ -38,26 +54,65 @@ function rocCard() {
   ];
   return card(
     h("h3", "Telling new from known (ROC curve)"),
-    plot("ROC curve", 440, axis("Images of known classes called unknown"), axis("Images of new classes called unknown"), draw).element,
-    note("Each point of the curve is one strictness. The top left corner is perfect, and the dashed line is guessing. ",
-      `The dot is this run: it catches ${percent(caught)} of new things and turns away ${percent(lost)} of known ones.`));
+    plot(
+      "ROC curve",
+      440,
+      axis("Images of known classes called unknown"),
+      axis("Images of new classes called unknown"),
+      draw,
+    ).element,
+    note(
+      "Each point of the curve is one strictness. The top left corner is perfect, and the dashed line is guessing. ",
+      `The dot is this run: it catches ${percent(caught)} of new things and turns away ${percent(lost)} of known ones.`,
+    ),
+  );
 }
 
 function matrixCard({ rows, columns, classCount }) {
-  const cell = (row, size, index) => h(columns[index] === (row.known ? row.name : UNKNOWN) ? "td.right" : "td.wrong", {
-    style: `--share: ${size ? 12 + (43 * size) / row.images : 0}%`,
-    title: `${number(size)} of ${number(row.images)} ${row.name} labelled ${columns[index]}`,
-  }, size > 0 && number(size));
+  const cell = (row, size, index) =>
+    !size
+      ? h("td")
+      : h(
+          columns[index] === (row.known ? row.name : UNKNOWN) ? "td.right" : "td.wrong",
+          {
+            style: `--share: ${12 + (43 * size) / row.images}%`,
+            title: `${number(size)} of ${number(row.images)} ${row.name} labelled ${columns[index]}`,
+          },
+          number(size),
+        );
   const heading = (scope, name, style) => h(`th${style}`, { scope, title: name }, h("span", name));
   return card(
     h("h3", "What was taken for what (confusion matrix)"),
-    note("A row is a true class and a column is the label given. Green counts are right, and red ones are mistakes. ",
+    note(
+      "A row is a true class and a column is the label given. Green counts are right, and red ones are mistakes. ",
       "For a class that the model does not know, marked new, the right label is unknown.",
       rows.length < classCount && ` These are the ${rows.length} classes with most mistakes, of ${number(classCount)}.`,
-      rows.some((row) => sum(row.cells) < row.images) && " Rare labels are left out; metrics.json has them all."),
-    h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Confusion matrix" }, h("table.matrix",
-      h("thead", h("tr", h("td"), columns.map((name) => heading("col", name, name === UNKNOWN ? ".unknown" : "")))),
-      h("tbody", rows.map((row) => h("tr",
-        row.known ? heading("row", row.name, "") : heading("row", `new: ${row.name}`, ".unknown"),
-        row.cells.map((size, index) => cell(row, size, index))))))));
+      rows.some((row) => sum(row.cells) < row.images) && " Rare labels are left out; metrics.json has them all.",
+    ),
+    h(
+      "div.scroll",
+      { tabindex: 0, role: "region", "aria-label": "Confusion matrix" },
+      h(
+        "table.matrix",
+        h(
+          "thead",
+          h(
+            "tr",
+            h("td"),
+            columns.map((name) => heading("col", name, name === UNKNOWN ? ".unknown" : "")),
+          ),
+        ),
+        h(
+          "tbody",
+          rows.map((row) =>
+            h(
+              "tr",
+              row.known ? heading("row", row.name, "") : heading("row", `new: ${row.name}`, ".unknown"),
+              row.cells.map((size, index) => cell(row, size, index)),
+            ),
+          ),
+        ),
+      ),
+    ),
+  );
 }

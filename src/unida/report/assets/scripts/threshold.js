@@ -4,33 +4,58 @@ function thresholdSection() {
   const { rejected, strictness: own } = data.threshold;
   const steps = rejected.length - 1;
   let strictness = own;
-  const slider = h("input", { id: "strictness", type: "range", min: 0, max: 1, step: 1 / steps, value: own,
-    oninput: () => preview(Number(slider.value)) });
+  const slider = h("input", {
+    id: "strictness",
+    type: "range",
+    min: 0,
+    max: 1,
+    step: 1 / steps,
+    value: own,
+    oninput: () => preview(Number(slider.value)),
+  });
   const reset = button("Reset", () => {
     slider.value = own;
     preview(own);
   });
   const histogram = scoreHistogram(() => strictness);
-  const [value, effect, examples, commands] = [h("b"), h("p", { role: "status" }), h("div.strips.pair"), h("div")];
+  const [value, effect, examples, commands] = [
+    h("b"),
+    h("p.grow", { role: "status" }),
+    h("div.strips.pair"),
+    h("div.steps"),
+  ];
   function preview(chosen) {
     strictness = chosen;
     const unknown = chosen === own ? data.unknown.count : rejected[Math.round(chosen * steps)];
     value.textContent = chosen === own ? own : chosen.toFixed(2);
-    show(effect, h("b", `${count(unknown, "image")} (${percent(unknown / data.target.count)})`),
-      chosen === own ? " unknown, as in this run." : ` would be unknown: ${change(unknown - data.unknown.count)}.`);
+    show(
+      effect,
+      h("b", `${count(unknown, "image")} (${percent(unknown / data.target.count)})`),
+      chosen === own ? " unknown, as in this run." : ` would be unknown: ${change(unknown - data.unknown.count)}.`,
+    );
     show(examples, borderline(1 - chosen));
-    show(commands,
-      note("To apply it, add this to your ", h("code", "unida adapt"), " command:"),
-      command(`--strictness ${chosen} --overwrite`),
-      note("Or, without training again (RUN is this report's folder):"),
-      command(`unida predict RUN IMAGES --out new.csv --strictness ${chosen}`));
+    show(
+      commands,
+      note("To label IMAGES at this strictness without training again (RUN is this report's folder):"),
+      command(`unida predict RUN IMAGES --out new.csv --strictness ${chosen}`),
+      own > 0 && [
+        // otherwise rejection may be off, and adapt would pass over the option
+        note("To make it the model's own, repeat your ", h("code", "unida adapt"), " command with this added:"),
+        command(`--strictness ${chosen} --overwrite`),
+      ],
+    );
     histogram.redraw();
   }
   preview(own);
   return card(
-    legend(["known", "Given a class"], ["unknown", "Unknown"]), histogram.element,
-    h("div.row", h("label", { for: "strictness" }, "Strictness ", value), slider, reset),
-    effect, examples, commands);
+    legend(["known", "Given a class"], ["unknown", "Unknown"]),
+    histogram.element,
+    slider,
+    h("div.row.ends", note("← stricter"), h("label", { for: "strictness" }, "Strictness ", value), note("looser →")),
+    h("div.row", effect, reset),
+    examples,
+    commands,
+  );
 }
 
 function change(more) {
@@ -46,22 +71,39 @@ function scoreHistogram(strictness) {
   // Most images crowd at the two ends; a square root keeps the doubtful middle visible.
   const ticks = [...new Set([0, Math.round(top / 20), Math.round(top / 4), top])];
   const upright = (style, x, y) => svg("line", { class: style, x1: x, x2: x, y1: y(0), y2: y(top) });
-  return plot("Histogram of unknown scores", 250,
+  return plot(
+    "Histogram of unknown scores",
+    250,
     { title: "Unknown score", ticks: [0, 0.25, 0.5, 0.75, 1] },
     { title: "Images (square-root scale)", ticks, warp: Math.sqrt },
     (x, y) => {
       const [cut, width] = [1 - strictness(), (x(1) - x(0)) / bars.length];
       return [
-        bars.map((size, index) => svg("rect", {
-          class: `mark ${(index + 0.5) / bars.length > cut ? "unknown" : "known"}`,
-          x: x(0) + index * width, y: y(size), width: 0.85 * width, height: y(0) - y(size),
-        })),
+        bars.map((size, index) =>
+          svg("rect", {
+            class: `mark ${(index + 0.5) / bars.length > cut ? "unknown" : "known"}`,
+            x: x(0) + index * width,
+            y: y(size),
+            width: 0.85 * width,
+            height: y(0) - y(size),
+          }),
+        ),
         upright("guide", x(1 - own), y),
+        svg("text", { x: x(1 - own), y: y(top) - 4, "text-anchor": "middle" }, "this run"),
         upright("cut", x(cut), y),
-        svg("text", { class: "name", x: x(cut) + (cut > 0.5 ? -6 : 6), y: y(top) + 15, "text-anchor": cut > 0.5 ? "end" : "start" },
-          `threshold ${+cut.toFixed(3)}`),
+        svg(
+          "text",
+          {
+            class: "name",
+            x: x(cut) + (cut > 0.5 ? -6 : 6),
+            y: y(top) + 15,
+            "text-anchor": cut > 0.5 ? "end" : "start",
+          },
+          `threshold ${+cut.toFixed(3)}`,
+        ),
       ];
-    });
+    },
+  );
 }
 
 /** Of the images in the page, those on either side of the threshold. */
