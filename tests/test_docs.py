@@ -29,7 +29,7 @@ def test_the_guide(unida, tiny_options):
     Path("labels.csv").write_text(blocks("guide.md", "csv")[0])
     for command in blocks("guide.md", "sh"):
         _, name, *arguments = shlex.split(command)
-        status, _, error = unida(name, *arguments, *(tiny_options + ["--precision", "float32"]) * (name == "adapt"))
+        status, _, error = unida(name, *arguments, *[*tiny_options, "--precision", "float32"] * (name == "adapt"))
         assert status == 0, error
     assert Path("sorted/moon/00.jpg").read_bytes() == Path("walls/crescent/00.jpg").read_bytes()
     program = blocks("guide.md", "python")[0] + "import sys; assert 'torch' not in sys.modules"

@@ -50,7 +50,7 @@ def read_table(file: Path) -> list[Row]:
 
 
 def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(header)
         writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
@@ -64,7 +64,7 @@ def _lines(file: Path) -> list[str]:
     except UnicodeDecodeError as error:
         number = error.object.count(b"\n", 0, error.start) + 1
         raise UnidaError(f"{file}, line {number}: not UTF-8 text. Save it as CSV UTF-8.") from None
-    lines = [line + "\n" for line in re.split(r"\r*\n|\r", text)]
+    lines = [line + "\n" for line in re.split(r"\r*\n|\r", text.replace("\0", ""))]  # some exports pad with NUL
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
             raise UnidaError(f"{file}, line {number}: longer than {MAX_LINE:,} characters. Put one image on a line.")
