@@ -163,10 +163,14 @@ class TrunkFeed(PictureFeed):
         self._vectors: dict[Request, Tensor] = {}
 
     def fetch(self, requests: Sequence[Request], jitter: Jitter | None = None) -> Tensor:
-        entries = [self._vectors[each] if each in self._vectors else self._entry(each) for each in requests]
-        if entries[0].ndim == 1:  # embeddings fit in memory; activation maps do not
-            self._vectors.update(zip(requests, entries, strict=True))
-        return torch.stack(entries)
+        return torch.stack([self._entry(request) for request in requests])
+
+    def _entry(self, request: Request) -> Tensor:
+        if (entry := self._vectors.get(request)) is None:
+            entry = super()._entry(request)
+            if entry.ndim == 1:  # embeddings fit in memory; activation maps do not
+                self._vectors[request] = entry
+        return entry
 
     def _origin(self) -> tuple[object, ...]:
         spec = self._backbone.spec

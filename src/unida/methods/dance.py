@@ -40,6 +40,9 @@ def entropy_separation(logits: Tensor, boundary: float, margin: float) -> Tensor
 
 
 class DanceSettings(SourceOnlySettings):
+    # On a frozen backbone, the small tail is all that clustering can move.
+    depth_rates = {**SourceOnlySettings.depth_rates, "none": 5.0}
+
     clustering: NonNegativeFloat = 0.05  # the weights of the two target losses
     separation: NonNegativeFloat = 0.05
     margin: NonNegativeFloat = 0.5

@@ -1,7 +1,7 @@
 """Typed settings. A method subclasses these beside its own code; its defaults are its quick recipe."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError
 
@@ -11,9 +11,6 @@ from unida.errors import UnidaError
 
 # What the papers have in common.
 PAPER = {"backbone": "resnet50.tv_in1k", "view": "square", "live": True}
-
-# A new layer on frozen embeddings needs a far higher rate than pretrained layers bear.
-_ENCODER_RATES = {"none": 1.0, "last": 0.01, "all": 0.001}
 
 
 class Settings(BaseModel):
@@ -43,13 +40,16 @@ class Settings(BaseModel):
 
 
 class GradientSettings(Settings):
+    # A new layer on frozen embeddings needs a far higher rate than pretrained layers bear.
+    depth_rates: ClassVar[Mapping[Depth, float]] = {"none": 1.0, "last": 0.01, "all": 0.001}
+
     batch_size: int = Field(36, ge=2)  # for each domain
     lr: PositiveFloat = 0.01  # of the heads
     encoder_rate: NonNegativeFloat | None = None  # the tail's share of `lr`; None suits it to the depth
 
     @property
     def encoder_lr(self) -> float:
-        return self.lr * (_ENCODER_RATES[self.finetune] if self.encoder_rate is None else self.encoder_rate)
+        return self.lr * (self.depth_rates[self.finetune] if self.encoder_rate is None else self.encoder_rate)
 
 
 class EntropySettings(GradientSettings):

@@ -32,7 +32,7 @@ class SourceOnly(Method):
         images = max(len(draw.images) for draw in draws.values())
         yield Steps(
             "Training",
-            count=settings.steps or fitted_steps(images, settings.batch_size, passes=20, least=500, most=10_000),
+            count=settings.steps or fitted_steps(images, settings.batch_size, passes=10, least=500, most=10_000),
             batch_size=settings.batch_size,
             draws=draws,
             loss=self.loss,

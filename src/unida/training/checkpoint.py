@@ -55,16 +55,15 @@ class Checkpoint:
         return position
 
     def resume_optimiser(self, optimiser: torch.optim.Optimizer) -> None:
-        state = optimiser.state_dict()
-        state["state"] = {number: {"momentum_buffer": each} for number, each in self._momenta.items()}
-        optimiser.load_state_dict(state)
+        for number, state in enumerate(optimiser.state.values() if self._momenta else ()):
+            state["momentum_buffer"].copy_(self._momenta[number])
         self._momenta = {}
 
     def save_if_due(self, position: Position, optimiser: torch.optim.Optimizer | None = None) -> None:
         if self._file is None or time.monotonic() - self._saved_at < SAVE_EVERY:
             return
-        state = optimiser.state_dict()["state"] if optimiser else {}
-        momenta = {str(number): each["momentum_buffer"].contiguous() for number, each in state.items()}
+        state = optimiser.state.values() if optimiser else ()
+        momenta = {str(number): each["momentum_buffer"].contiguous() for number, each in enumerate(state)}
         notes = {"fingerprint": self._fingerprint, "position": json.dumps(asdict(position))}
         write_bytes(self._file, safetensors.torch.save(snapshot(self._model) | momenta, notes))
         self._saved_at = time.monotonic()

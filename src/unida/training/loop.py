@@ -94,16 +94,25 @@ class Loop:
 
     def _optimiser(self, stage: Steps) -> torch.optim.SGD:
         tail = self._data.encoder.tail.requires_grad_(stage.encoder_lr > 0)
-        groups = [
-            {"params": list(each), "lr": lr} for each, lr in [*stage.heads, (tail.parameters(), stage.encoder_lr)]
-        ]
-        return torch.optim.SGD(
-            groups, momentum=stage.momentum, nesterov=stage.momentum > 0, weight_decay=stage.weight_decay
+        trained = [*stage.heads, (tail.parameters(), stage.encoder_lr)]
+        optimiser = torch.optim.SGD(
+            [{"params": list(parameters), "lr": lr} for parameters, lr in trained if lr],
+            momentum=stage.momentum,
+            nesterov=stage.momentum > 0,
+            weight_decay=stage.weight_decay,
+            fused=True,
         )
+        # The fused kernel needs every momentum to exist from the start, laid out as its parameter is.
+        for group in optimiser.param_groups:
+            for parameter in group["params"]:
+                optimiser.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return optimiser
 
     def _reseed(self, step: int) -> None:
         """Dropout, and a method's own draws, depend on the seed, stage and step alone."""
-        torch.manual_seed(hash((self._seed, self.position.stage, step)))
+        # `torch.manual_seed` seeds every kind of device, at a cost that shows in small steps.
+        generators = torch.default_generator if self._data.device.type == "cpu" else torch
+        generators.manual_seed(hash((self._seed, self.position.stage, step)))
 
     def _note(self, stage: Steps, step: int, losses: Losses) -> None:
         values = {name: float(loss.detach()) for name, loss in losses.items()}

@@ -143,5 +143,5 @@ class Ros(Method):
 
     def _steps(self, epochs: int | None, images: int) -> int:
         if epochs is None:
-            return fitted_steps(images, self.settings.batch_size, passes=20, least=400, most=5_000)
+            return fitted_steps(images, self.settings.batch_size, passes=10, least=400, most=5_000)
         return epochs * max(1, images // self.settings.batch_size)

@@ -17,7 +17,7 @@ class RosSettings(GradientSettings):
     epochs1: PositiveInt | None = None  # None fits the stage to the data's size
     epochs2: PositiveInt | None = None
     rotation1: NonNegativeFloat = 3  # the paper's lambda 1,1
-    centre1: NonNegativeFloat = 0.1  # lambda 1,2
+    centre1: NonNegativeFloat = 0.001  # lambda 1,2; at 0.1, a short run flattens the hidden layer towards the centres
     entropy2: NonNegativeFloat = 0.1  # lambda 2,1
     rotation2: NonNegativeFloat = 3  # lambda 2,2
     emphasis: PositiveFloat = 2  # on the unknown class: its learning rate, or in the release its loss
@@ -40,7 +40,7 @@ class RosSettings(GradientSettings):
         return {task: jigsaws() if task == "jigsaw" else ROTATIONS for task in self.task2.split("+")}
 
 
-_SUPPLEMENT = PAPER | {"finetune": "last", "encoder_rate": 0.1, "epochs1": 80, "epochs2": 80}
+_SUPPLEMENT = PAPER | {"finetune": "last", "encoder_rate": 0.1, "epochs1": 80, "epochs2": 80, "centre1": 0.1}
 _PAPER = _SUPPLEMENT | {"follow": "release"}
 RECIPES = {
     "supplement": _SUPPLEMENT,
