@@ -23,7 +23,7 @@ def assert_reloads(adapter, target, folder):
 
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
 @pytest.mark.parametrize("depth", ["none", "last", "all"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "auto"])  # which trains no weights
 def test_trains_at_every_depth(method, depth, backbone, tiny, folders, tmp_path):
     adapter, other = (tiny(method, backbone, finetune=depth, seed=seed).fit(*folders) for seed in (0, 1))
     tail = [name for name in state(adapter) if name.startswith("encoder.tail") and name.endswith("weight")]

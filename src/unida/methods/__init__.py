@@ -6,8 +6,9 @@ from pkgutil import resolve_name
 from unida.errors import UnidaError
 from unida.methods.base import Method
 
-DEFAULT = "dance"
+DEFAULT = "auto"
 METHODS = {
+    "auto": "auto:Auto",
     "source-only": "source_only:SourceOnly",
     "dance": "dance:Dance",
     "ros": "ros:Ros",

@@ -1,0 +1,33 @@
+"""The constants of `auto` that can be set. Those that take 0 switch their part off with it."""
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator
+from pydantic_core import PydanticCustomError
+
+from unida.methods.settings import Settings
+
+
+class AutoSettings(Settings):
+    sample: int = Field(5_000, ge=2)  # the most target images to learn from, or 20 a class if that is more
+
+    whiten: bool = True
+    shrinkage: PositiveFloat = 3.0  # mean eigenvalues added to the covariance
+    recentre: bool = True  # without it, the target is centred on the source's centre
+    lopsidedness: NonNegativeFloat = 4.0  # how readily an offset towards some classes is put down to the class mix
+
+    neighbours: NonNegativeInt = 10
+    together: float = Field(0.5, gt=0, lt=1)  # clusters merge while their mean cosine is above this
+    apart: float = Field(0.35, gt=0, lt=1)  # below this cosine, a cluster shows something else than an image does
+    pull: NonNegativeFloat = 10.0  # of a cluster on an image, times their squared cosine
+
+    rivals: bool = True
+    clarity: NonNegativeFloat = 3.0  # the weight of an image's margin over its second class
+    floor: NonNegativeFloat = 0.3  # the share of a good match below which an image is unknown, rival or not
+    threshold: float = 0.6  # the evidence that an image needs to be known
+    ease: bool = True  # lower the threshold, by up to half, where few images fall short of it
+
+    @field_validator("finetune")
+    @classmethod
+    def _frozen(cls, depth: str) -> str:
+        if depth != "none":
+            raise PydanticCustomError("frozen", "auto keeps the backbone frozen. Use a --method such as dance")
+        return depth
