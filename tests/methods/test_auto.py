@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from torch.nn.functional import normalize
 from toys import shifted_embeddings, state
 
-from unida import Adapter, UnidaError
+from unida import Adapter
 from unida.methods.auto import clusters, neighbours, space
 
 
@@ -112,6 +112,7 @@ def test_one_label_names_a_group():
     predictions = Adapter("auto").fit(source, target, labels={first: "class 8"}).predictions_
     assert "class 8" in predictions.classes
     assert accuracy(predictions, truth) > 0.98
+    assert (predictions.label[np.isin(truth, ["class 9", "class 10"])] == "unknown").all()
 
 
 def test_one_label_does_not_overturn_a_clear_cluster():
@@ -137,11 +138,6 @@ def test_images_get_the_same_result_from_the_saved_model(backbone, tiny, folders
     again = Adapter.load(tmp_path / "run", precision="float32").predict(folders[1])
     assert list(again.group) == list(adapter.predictions_.group)
     np.testing.assert_allclose(again.probabilities, adapter.predictions_.probabilities, atol=1e-3)
-
-
-def test_refuses_to_fine_tune():
-    with pytest.raises(UnidaError, match="backbone frozen"):
-        Adapter("auto", finetune="last")
 
 
 def test_neighbours_do_not_depend_on_the_block(monkeypatch):

@@ -23,11 +23,12 @@ def assert_reloads(adapter, target, folder):
 
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
 @pytest.mark.parametrize("depth", ["none", "last", "all"])
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "auto"])  # which trains no weights
+@pytest.mark.parametrize("method", METHODS)
 def test_trains_at_every_depth(method, depth, backbone, tiny, folders, tmp_path):
     adapter, other = (tiny(method, backbone, finetune=depth, seed=seed).fit(*folders) for seed in (0, 1))
     tail = [name for name in state(adapter) if name.startswith("encoder.tail") and name.endswith("weight")]
     assert any(not state(adapter)[name].equal(state(other)[name]) for name in tail)
+    assert bool(adapter.record_["curves"]) == ((method, depth) != ("auto", "none"))
     assert_reloads(adapter, folders[1], tmp_path / "run")
 
 

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from unida.methods.auto.clusters import means_by
 from unida.methods.auto.settings import AutoSettings
 
 MEMBERSHIP = 0.05  # the temperature of the softmax over an image's cosines to the clusters
@@ -49,12 +48,7 @@ class Contest(nn.Module):
 
     def teach(self, points: Tensor, labels: Tensor) -> None:
         """Take the user's labels as votes in their clusters. One sways a doubtful cluster, but not a clear one."""
-        standing = self(points)
-        # A class that only the user's labels name is as like its images as a source class is like a good match.
-        named = normalize(means_by(labels, standing.embeddings, len(self.classes) + 1)[:-1]) * self.unit
-        self.classes = torch.where(self.classes.any(1, keepdim=True), self.classes, named)
-        self.matches = self.classes @ self.clusters.T
-        self.votes.index_put_((standing.cluster, labels), torch.ones_like(points[:, 0]), accumulate=True)
+        self.votes.index_put_((self(points).cluster, labels), torch.ones_like(points[:, 0]), accumulate=True)
         self.votes *= VOTE * MOST_VOTES / self.votes.sum(1, keepdim=True).clamp(min=MOST_VOTES)
 
     def ease(self, points: Tensor) -> None:

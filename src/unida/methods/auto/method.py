@@ -9,10 +9,12 @@ from torch.nn.functional import normalize
 from unida.methods.auto import space
 from unida.methods.auto.clusters import cluster, means_by
 from unida.methods.auto.contest import WEAK_MATCH, Contest
+from unida.methods.auto.naming import Naming, blended
 from unida.methods.auto.neighbours import smoothed
 from unida.methods.auto.settings import AutoSettings
 from unida.methods.base import Decision, Findings, Method
 from unida.methods.parts import score_rule
+from unida.methods.source_only import SourceOnly, SourceOnlySettings
 from unida.methods.stages import Compute, Data, Images, Stage
 
 SAMPLE_PER_CLASS = 20
@@ -32,8 +34,15 @@ class Auto(Method):
         self.centre: Tensor = nn.Buffer(torch.zeros(dim))
         self.contest = Contest(settings, classes, dim)
         self.groups: Tensor = nn.Buffer(torch.full((1,), -1))  # of each cluster
+        self.naming = Naming(dim)
+
+    def prepare(self, data: Data) -> None:
+        tuning = SourceOnlySettings(finetune=self.settings.finetune, steps=self.settings.steps)
+        self.tuner = SourceOnly(tuning, self.classes, self.dim)
 
     def stages(self, data: Data) -> Iterator[Stage]:
+        if self.settings.finetune != "none":
+            yield from self.tuner.stages(data)
         yield Compute("Matching clusters to classes", self.fit)
 
     def fit(self, data: Data) -> None:
@@ -52,16 +61,18 @@ class Auto(Method):
         members = cluster(smooth, settings.together)
         clusters = means_by(members, smooth, int(members.max()) + 1)[: max(MOST_CLUSTERS, 2 * self.classes)]
         self.contest.enter(normalize(means - source_centre) * source.present[:, None], normalize(clusters))
-        if len(data.taught):
-            self.contest.teach(self._placed(data.features(data.taught)), data.taught.labels.to(data.device))
         if settings.ease:
             self.contest.ease(points)
         self.groups = self._grouped(points)
+        if len(data.taught):
+            taught, labels = self._placed(data.features(data.taught)), data.taught.labels.to(data.device)
+            self._teach(taught, labels, source.present, points)
 
     def decide(self, features: Tensor) -> Decision:
-        standing = self.contest(self._placed(features))
-        unknown = torch.sigmoid(-SHARPNESS * standing.evidence)
-        return score_rule(standing.similarities / TEMPERATURE, unknown)._replace(group=self.groups[standing.cluster])
+        points = self._placed(features)
+        standing = self.contest(points)
+        decision = score_rule(standing.similarities / TEMPERATURE, torch.sigmoid(-SHARPNESS * standing.evidence))
+        return self.naming(blended(points, standing.embeddings), decision._replace(group=self.groups[standing.cluster]))
 
     def embed(self, features: Tensor) -> Tensor:
         return self.contest(self._placed(features)).embeddings
@@ -96,6 +107,20 @@ class Auto(Method):
         groups = torch.full_like(rejected, -1)
         groups[unknown] = cluster(self.contest.clusters[unknown], self.settings.apart)
         return groups
+
+    def _teach(self, taught: Tensor, labels: Tensor, in_source: Tensor, points: Tensor) -> None:
+        """To the source's classes, an image of a new class is unknown. The new classes then share out the unknown."""
+        marked_unknown = labels == self.classes
+        new = ~marked_unknown & ~in_source[labels.clamp(max=self.classes - 1)]
+        self.contest.teach(taught, labels.masked_fill(new, self.classes))
+        self.groups = self._grouped(points)
+        if new.any():
+            standing = self.contest(points)
+            rejected, group = standing.evidence < 0, self.groups[standing.cluster]
+            taught, points = blended(taught, self.contest(taught).embeddings), blended(points, standing.embeddings)
+            grouped = rejected & (group >= 0)
+            centres = normalize(means_by(group[grouped], points[grouped], int(self.groups.max()) + 1))
+            self.naming.grow(taught[new], labels[new], points[rejected], centres, taught[marked_unknown])
 
     def _held_out_accuracy(self, data: Data) -> float | None:
         """Of the nearest class mean, with the means and the whitening taken from the other source images."""

@@ -1,7 +1,6 @@
 """The constants of `auto` that can be set. Those that take 0 switch their part off with it."""
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator
-from pydantic_core import PydanticCustomError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from unida.methods.settings import Settings
 
@@ -25,9 +24,4 @@ class AutoSettings(Settings):
     threshold: float = 0.6  # the evidence that an image needs to be known
     ease: bool = True  # lower the threshold, by up to half, where few images fall short of it
 
-    @field_validator("finetune")
-    @classmethod
-    def _frozen(cls, depth: str) -> str:
-        if depth != "none":
-            raise PydanticCustomError("frozen", "auto keeps the backbone frozen. Use a --method such as dance")
-        return depth
+    steps: PositiveInt | None = None  # of training on the source first, under `finetune`; None fits the data

@@ -55,9 +55,11 @@ class Ros(Method):
         known, unknown = self.split()
         pool = data.source + data.target[unknown]
         weights, unknown_lr = torch.ones(self.classes + 1, device=data.device), settings.lr
-        if self.release:
+        if settings.even_out:
             whole_batches = settings.batch_size * self._steps(1, len(data.source))
-            weights[-1] = settings.emphasis * whole_batches / (self.classes * len(unknown))
+            weights[-1] = whole_batches / (self.classes * max(1, len(unknown)))
+        if self.release:
+            weights[-1] *= settings.emphasis
         else:
             unknown_lr *= settings.emphasis
         others = [

@@ -18,9 +18,10 @@ class RosSettings(GradientSettings):
     epochs2: PositiveInt | None = None
     rotation1: NonNegativeFloat = 3  # the paper's lambda 1,1
     centre1: NonNegativeFloat = 0.001  # lambda 1,2; at 0.1, a short run flattens the hidden layer towards the centres
-    entropy2: NonNegativeFloat = 0.1  # lambda 2,1
+    entropy2: NonNegativeFloat = 0.01  # lambda 2,1
     rotation2: NonNegativeFloat = 3  # lambda 2,2
-    emphasis: PositiveFloat = 2  # on the unknown class: its learning rate, or in the release its loss
+    emphasis: PositiveFloat = 5  # on the unknown class: its learning rate, or in the release its loss
+    even_out: bool = True  # the unknown set weighs as one class; else a large one makes the target's style unknown
     restart: bool = False  # stage II starts from the pretrained encoder and a new classifier
 
     # The ablations
@@ -40,8 +41,9 @@ class RosSettings(GradientSettings):
         return {task: jigsaws() if task == "jigsaw" else ROTATIONS for task in self.task2.split("+")}
 
 
-_SUPPLEMENT = PAPER | {"finetune": "last", "encoder_rate": 0.1, "epochs1": 80, "epochs2": 80, "centre1": 0.1}
-_PAPER = _SUPPLEMENT | {"follow": "release"}
+_SUPPLEMENT = PAPER | {"finetune": "last", "encoder_rate": 0.1, "epochs1": 80, "epochs2": 80}
+_SUPPLEMENT |= {"centre1": 0.1, "entropy2": 0.1, "emphasis": 2, "even_out": False}
+_PAPER = _SUPPLEMENT | {"follow": "release", "even_out": True}
 RECIPES = {
     "supplement": _SUPPLEMENT,
     "paper": _PAPER,

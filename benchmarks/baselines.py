@@ -1,0 +1,111 @@
+"""The plain way to do what unida does: stock timm, default layout, a DataLoader that decodes at every step."""
+
+import time
+from itertools import chain, repeat
+
+import timm
+import torch
+from PIL import Image
+from torch import nn
+from torch.nn.functional import cross_entropy, normalize
+from torch.utils.data import DataLoader
+from torchvision import transforms
+
+DINO, RESNET = "vit_base_patch14_dinov2.lvd142m", "resnet50.tv_in1k"
+TENSOR = [transforms.ToTensor(), transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]
+CROPPED = transforms.Compose([transforms.Resize((256, 256)), transforms.RandomCrop(224), *TENSOR])
+
+
+class Files(torch.utils.data.Dataset):
+    def __init__(self, files, view):
+        self.files, self.view = files, view
+
+    def __len__(self):
+        return len(self.files)
+
+    def __getitem__(self, index):
+        return self.view(Image.open(self.files[index]).convert("RGB")), index
+
+
+def batches(files, size, view=CROPPED):
+    return chain.from_iterable(repeat(DataLoader(Files(files, view), size, shuffle=True, drop_last=True)))
+
+
+def seconds_a_step(step, parameters, steps):
+    """After one step to warm up. Labels are made up, since they do not change the arithmetic."""
+    optimiser = torch.optim.SGD(parameters, 1e-4, momentum=0.9, nesterov=True, weight_decay=5e-4)
+    ends = []
+    for _ in range(steps + 1):
+        optimiser.zero_grad()
+        step().backward()
+        optimiser.step()
+        ends.append(time.perf_counter())
+    return (ends[-1] - ends[0]) / steps
+
+
+def load_backbone():
+    return timm.create_model(DINO, pretrained=True, num_classes=0, img_size=224).eval()
+
+
+def embed(files):
+    """Only the embedding, under bfloat16 autocast."""
+    network, view = load_backbone(), transforms.Compose([transforms.Resize((224, 224)), *TENSOR])
+    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+        for pixels, _ in DataLoader(Files(files, view), 32):
+            network(pixels)
+
+
+def entropy(logits):
+    probabilities = logits.softmax(1)
+    return -(probabilities * (probabilities + 1e-5).log()).sum(1)
+
+
+def dance_step(source, target, classes, steps):
+    network, head = timm.create_model(RESNET, pretrained=True, num_classes=0), nn.Linear(2048, classes, bias=False)
+    memory, sources, targets = torch.zeros(len(target), 2048), batches(source, 36), batches(target, 36)
+
+    def step():
+        (labelled, numbers), (unlabelled, positions) = next(sources), next(targets)
+        loss = cross_entropy(head(normalize(network(labelled))) / 0.05, numbers % classes)
+        features = normalize(network(unlabelled))
+        logits = head(features) / 0.05
+        row = torch.cat([logits, features @ memory.clone().T / 0.05, features @ features.T / 0.05], 1)
+        memory[positions] = features.detach()
+        memory.copy_(normalize(memory))
+        return loss + 0.05 * (entropy(row).mean() - (entropy(logits) - 1.15).abs().clamp(min=0.5).mean())
+
+    return seconds_a_step(step, [*network.parameters(), *head.parameters()], steps)
+
+
+def ros_step(source, target, classes, steps):
+    """Stage I with the release's five passes. Only the last stage of the ResNet has gradients."""
+
+    def block(inputs):
+        return nn.Sequential(nn.Linear(inputs, 256), nn.BatchNorm1d(256), nn.LeakyReLU(0.2))
+
+    network = timm.create_model(RESNET, pretrained=True, num_classes=0).requires_grad_(False)
+    classifier = nn.Sequential(block(2048), nn.Linear(256, classes + 1))
+    rotation = nn.ModuleList(nn.Sequential(block(4096), nn.Linear(256, 4)) for _ in range(classes))
+    pulled = nn.ModuleList(block(4096) for _ in range(classes))
+    centres = nn.Embedding(4 * classes, 256 * classes)
+    sources = batches(source, 32, lambda image: (CROPPED(image), CROPPED(image).rot90(1, (1, 2))))
+    targets = batches(target, 32)
+
+    def step():
+        ((anchor, rotated), numbers), (unlabelled, _) = next(sources), next(targets)
+        loss = cross_entropy(classifier(network(anchor)), numbers % classes)
+        classifier(network(unlabelled))
+        pairs, labels = torch.cat([network(rotated), network(anchor)], 1), numbers % (4 * classes)
+        network(unlabelled)
+        loss += 3 * cross_entropy(torch.cat([head(pairs) for head in rotation], 1), labels)
+        return loss + 0.1 * (torch.cat([head(pairs) for head in pulled], 1) - centres(labels)).square().sum(1).mean()
+
+    trained = nn.ModuleList([network.layer4.requires_grad_(), classifier, rotation, pulled, centres])
+    return seconds_a_step(step, trained.parameters(), steps)
+
+
+def decode(files):
+    started = time.perf_counter()
+    for file in files:
+        Image.open(file).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC)
+    return time.perf_counter() - started
