@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from unida import Adapter
+
 
 def rows(file):
     with file.open(newline="") as stream:
@@ -66,7 +68,7 @@ def test_nothing_is_replaced_unasked(run, unida, folders, tiny_options, tmp_path
         ("adapt {source} {source} --out {new} --set colour=red", "Choose from: backbone"),
         ("predict {source} {source} --out {new}", "not a finished run"),
         ("evaluate {new} {source}", "does not exist"),
-        ("benchmark {new} --root {source}", "No such file"),
+        ("benchmark {new} --root {source}", "no dataset"),
     ],
 )
 def test_a_mistake_is_one_line(command, message, unida, folders, tmp_path):
@@ -84,3 +86,7 @@ def test_demo_prints_its_score(unida, weights, tmp_path):
 def test_cache_shows_and_clears(run, unida):
     assert "36 entries" in unida("cache")[1]
     assert ": 0 entries" in unida("cache", "--clear")[1]
+
+
+def test_the_command_and_the_api_have_one_default(run):
+    assert Adapter.load(run).method == Adapter().method == "auto"

@@ -21,7 +21,7 @@ def adapt(
         ),
     ],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for the predictions and the model.")],
-    method: Annotated[str, Option(metavar="NAME", help="See `unida methods`, or package.module:Class.")] = "dance",
+    method: Annotated[str, Option(metavar="NAME", help="See `unida methods`, or package.module:Class.")] = "auto",
     recipe: options.Recipe = None,
     changes: options.Changes = None,
     seed: int = 0,
