@@ -7,13 +7,13 @@ from PIL import Image, ImageDraw, ImageFilter
 
 SHARED = ("arrow", "cross", "heart", "star")
 GONE = ("house", "triangle")  # in the catalogue only
-NEW = ("crescent", "lightning")  # on the walls only
+NEW = ("crescent", "flower")  # on the walls only
 SIDE = 224
 
 
 def _outlines() -> dict[str, np.ndarray]:
     """Polygons within -1..1, with y pointing down."""
-    turn = np.linspace(0, 2 * np.pi, 60)
+    turn = np.linspace(0, 2 * np.pi, 180)
     points = np.arange(10) * np.pi / 5
     half = np.linspace(-2.2, 2.2, 30)
     heart_y = 13 * np.cos(turn) - 5 * np.cos(2 * turn) - 2 * np.cos(3 * turn) - np.cos(4 * turn)
@@ -26,7 +26,7 @@ def _outlines() -> dict[str, np.ndarray]:
         "house": np.array([-1j, 1, 0.7, 0.7 + 1j, 0.2 + 1j, 0.2 + 0.4j, -0.2 + 0.4j, -0.2 + 1j, -0.7 + 1j, -0.7, -1]),
         "triangle": np.array([-0.9j, 1 + 0.8j, -1 + 0.8j]),
         "crescent": np.concatenate([np.exp(1j * half), -0.45 + 0.82 * np.exp(-0.79j * half)]),
-        "lightning": np.array([0.4 - 1j, 0.1 - 0.2j, 0.6 - 0.2j, -0.4 + 1j, -0.1 + 0.15j, -0.6 + 0.15j]),
+        "flower": np.exp(1j * turn) * (0.45 + 0.55 * np.abs(np.cos(3 * turn))),
     }
 
 
@@ -53,8 +53,7 @@ def _wall(outline: np.ndarray, random: np.random.Generator) -> Image.Image:
     draw = ImageDraw.Draw(image)
     for row in range(random.integers(50), 2 * SIDE, 70):
         draw.line([(0, row), (2 * SIDE, row)], fill=_colour(random, 20, 50), width=3)
-    stroke = _placed(outline, random, 0.4)
-    draw.line([*stroke, *stroke[:2]], fill=_colour(random, 170, 256), width=int(random.integers(8, 18)), joint="curve")
+    draw.polygon(_placed(outline, random, 0.3), fill=_colour(random, 170, 256))
     pixels = np.asarray(image.reduce(2).filter(ImageFilter.GaussianBlur(0.8))) + random.normal(0, 8, (SIDE, SIDE, 1))
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
