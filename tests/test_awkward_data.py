@@ -114,3 +114,16 @@ def test_the_data_is_only_read(unida, folders, tiny_options, tmp_path):
     assert unida("adapt", *folders, "--out", tmp_path / "run", *tiny_options)[0] == 0
     assert unida("evaluate", tmp_path / "run", folders[1])[0] == 0
     assert stamps() == before
+
+
+def test_a_lenient_pillow_does_not_get_a_truncated_file_labelled(tiny, folders, tmp_path, monkeypatch):
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)
+    (tmp_path / "cut.png").write_bytes((folders[0] / "red/red0.png").read_bytes()[:900])
+    predictions = tiny().fit(folders[0], [tmp_path / "cut.png", folders[1] / "red/red0.png"]).predictions_
+    assert list(predictions.skipped) == [str(tmp_path / "cut.png")]
+
+
+def test_classes_that_differ_only_in_case_are_named(tiny):
+    (source, labels), (target, _) = shifted_embeddings()
+    labels[0] = "Class_0"
+    assert "'Class_0', 'class 0'" in tiny().fit((source, labels), target).record_["warnings"][0]

@@ -31,7 +31,7 @@ def test_the_guide(unida, tiny_options):
         _, name, *arguments = shlex.split(command)
         status, _, error = unida(name, *arguments, *[*tiny_options, "--precision", "float32"] * (name == "adapt"))
         assert status == 0, error
-    assert Path("sorted/moon/00.jpg").read_bytes() == Path("walls/crescent/00.jpg").read_bytes()
+    assert Path("walls/crescent/00.jpg").read_bytes() in [file.read_bytes() for file in Path("sorted/moon").iterdir()]
     program = blocks("guide.md", "python")[0] + "import sys; assert 'torch' not in sys.modules"
     label, confidence = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     expected = Adapter.load("second", precision="float32").predict("walls/heart/00.jpg")

@@ -66,3 +66,24 @@ def test_a_damaged_description_is_refused(description, tmp_path):
     (tmp_path / "model.json").write_text(description)
     with pytest.raises(UnidaError, match="damaged"):
         Adapter.load(tmp_path)
+
+
+def test_a_class_list_that_does_not_fit_the_model_is_refused(tmp_path):
+    source, (target, _) = shifted_embeddings(per_class=4)
+    Adapter().fit(source, target).save(tmp_path)
+    (tmp_path / "model.json").write_text((tmp_path / "model.json").read_text().replace('"class 0",', ""))
+    with pytest.raises(UnidaError, match="damaged"):
+        Adapter.load(tmp_path)
+
+
+def test_two_runs_are_never_mixed(tmp_path):
+    source, (target, _) = shifted_embeddings(per_class=4)
+    Adapter().fit(source, target).save(tmp_path / "a")
+    loaded, other = Adapter.load(tmp_path / "a"), Adapter().fit(source, target[:9])
+    other.save(tmp_path / "b")
+    (tmp_path / "a/predictions.csv").unlink()
+    loaded.save(tmp_path / "b", overwrite=True)
+    assert contents(tmp_path / "b") == contents(tmp_path / "a")
+    other.save(tmp_path / "a", overwrite=True)
+    with pytest.raises(UnidaError, match="replaced since"):
+        loaded.save(tmp_path / "c")

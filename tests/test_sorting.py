@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 
 import pytest
 from toys import shifted_embeddings
@@ -36,10 +38,11 @@ def test_every_image_arrives_and_the_originals_stay(link, run, unida, tmp_path):
 
 
 def test_unsafe_folders_and_moved_targets(run, unida, tmp_path):
-    assert "inside the target" in unida("sort", run, "--out", tmp_path / "target/sorted")[2]
+    assert "is inside" in unida("sort", run, "--out", tmp_path / "target/sorted")[2]
     assert "not an empty folder" in unida("sort", run, "--out", run)[2]
     moved = shutil.move(tmp_path / "target", tmp_path / "moved")
     assert "--root" in unida("sort", run, "--out", tmp_path / "sorted")[2]
+    assert "is inside" in unida("sort", run, "--out", moved / "sorted", "--root", moved)[2]
     assert "Copied 5 images" in unida("sort", run, "--out", tmp_path / "sorted", "--root", moved)[1]
 
 
@@ -47,3 +50,14 @@ def test_embeddings_have_no_files(unida, tmp_path):
     source, (target, _) = shifted_embeddings()
     Adapter("dance", settings={"steps": 2}).fit(source, target).save(tmp_path / "run")
     assert "nothing to sort" in unida("sort", tmp_path / "run", "--out", tmp_path / "sorted")[2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
+def test_names_that_a_csv_cannot_spell(tiny, folders, unida, tmp_path):
+    (tmp_path / "target").mkdir()
+    names = {os.fsdecode(b"caf\xe9.png"), "trail.png ", " lead.png", "x" * 250 + ".png"}
+    for name in names:
+        shutil.copy(folders[1] / "red/red0.png", tmp_path / "target" / name)
+    tiny().fit(folders[0], tmp_path / "target").save(tmp_path / "run")
+    assert unida("sort", tmp_path / "run", "--out", tmp_path / "sorted")[0] == 0
+    assert {file.name for file in tmp_path.glob("sorted/*/*")} == names

@@ -50,6 +50,7 @@ class Adapter:
         self._model: Model | None = None
         self._material: Material | None = None  # after `fit`
         self._run: Run | None = None  # after `load`
+        self._description: dict[str, Any] = {}  # of that run
         self.plan()  # mistakes show here, before any data is read
 
     def fit(
@@ -66,7 +67,7 @@ class Adapter:
 
         The source is one or several folders of class folders, list files or CSVs, or a pair (images, labels).
         The target, like such `images`, is a folder, a list file, image paths, PIL images or embeddings.
-        `labels` teaches a few target images: a `path,label` file, or a mapping from path or position to name.
+        `labels` teaches a few target images: a `path,label` file, or a mapping from `path` to name.
         `root` is the base of a list's paths. With a `checkpoint` file, an interrupted fit goes on from it.
         `watch(stage, step, predictions)` is called about 20 times a stage.
         """
@@ -109,7 +110,7 @@ class Adapter:
         run.claim(overwrite)
         with run.replacing() as draft:
             if self._run:
-                draft.copy_results(self._run)
+                draft.copy_results(self._loaded())
             elif self._material:
                 draft.write_results(self._material.predictions, self._material.record)
                 write_report(self._material, draft.report)
@@ -144,7 +145,7 @@ class Adapter:
             device=device,
             precision=precision,
         )
-        adapter._model, adapter._run = model, run
+        adapter._model, adapter._run, adapter._description = model, run, run.describe()
         return adapter
 
     @property
@@ -180,7 +181,7 @@ class Adapter:
         method, options = find_method(self.method), {"backbone": self.backbone, "finetune": self.finetune}
         changes = {name: value for name, value in options.items() if value is not None} | dict(self.settings or {})
         settings = method.configure(self.recipe, changes)
-        strictness = _checked_strictness(self.strictness) if self.unknowns and settings.rejects else 0.0
+        strictness = _checked_strictness(self.strictness) * (self.unknowns and settings.rejects)
         hardware = Hardware.find(self.device, self.precision)
         return Plan(method, settings, _path(self.weights), int(self.seed), strictness, hardware)
 
@@ -206,6 +207,8 @@ class Adapter:
     def _loaded(self) -> Run:
         self._fitted()
         assert self._run is not None
+        if self._run.describe() != self._description:
+            raise UnidaError(f"{self._run.folder} has been replaced since it was loaded. Load it again.")
         return self._run
 
 

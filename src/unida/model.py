@@ -131,6 +131,8 @@ class Model(nn.Module):
                 model = cls(method, settings, saved["classes"], saved["dim"], backbone, saved["strictness"])
             restore(model, safetensors.torch.load(tensors))
             model.integer_labels = saved["integer_labels"]
+            if model.method.eval().decide(torch.ones(1, saved["dim"])).probabilities.shape[1] != len(model.classes) + 1:
+                raise damaged
         except (FileNotFoundError, KeyError, TypeError, RuntimeError) as error:
             raise damaged from error
         return model

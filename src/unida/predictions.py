@@ -40,7 +40,8 @@ class Predictions:
             return np.where(self.label == UNKNOWN, -1, self.label).astype(dtype or int)
         return np.array(self.label, dtype=dtype or str)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: np.ndarray | slice | int) -> Self:
+        rows = np.array([rows]) if isinstance(rows, int | np.integer) else rows
         arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays)
 

@@ -1,6 +1,6 @@
 """Which image is which in a fit: both domains under one numbering, put in an order that names cannot change."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from unida.backbones.feeds import Feed
-from unida.data.classes import UNKNOWN, ordered_classes
+from unida.data.classes import UNKNOWN, loosely, ordered_classes
 from unida.data.domains import Domain
 from unida.data.images import Picture
 from unida.errors import UnidaError, some
@@ -66,7 +66,13 @@ class Roster:
         for image in self._feed.readable(self.source_names):
             copies[self._feed.digests[image]][self.labels[image]] = self.source_names[image]
         clashes = [" = ".join(names.values()) for names in copies.values() if len(names) > 1]
-        return [f"The same source image is in several classes: {some(clashes, 3)}."] if clashes else []
+        spellings = Counter(map(loosely, self.classes))
+        twins = [repr(name) for name in sorted(self.classes, key=loosely) if spellings[loosely(name)] > 1]
+        found = {
+            "The same source image is in several classes": clashes,
+            "These classes differ only in case or spacing, and are kept apart": twins,
+        }
+        return [f"{what}: {some(cases, 4)}." for what, cases in found.items() if cases]
 
     def record(self) -> dict[str, Any]:
         source, target, feed = self._problem.source, self._problem.target, self._feed

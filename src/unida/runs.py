@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from unida.data.tables import write_table
 from unida.errors import UnidaError
@@ -31,6 +32,7 @@ class Run:
         self.skipped = self.folder / "skipped.csv"
         self.report = self.folder / "report.html"
         self.metrics = self.folder / "metrics.json"
+        self._results = (self.predictions, self.target, self.skipped, self.record, self.report, self.metrics)
         self._work = self.folder / ".unfinished"
         self.checkpoint = self._work / "checkpoint.safetensors"
 
@@ -51,7 +53,9 @@ class Run:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         yield Run(draft)
-        self.metrics.unlink(missing_ok=True)  # they scored the earlier run
+        for file in self._results:
+            if not (draft / file.name).exists():  # such as metrics, which would pass for the new run's
+                file.unlink(missing_ok=True)
         draft.rename(self._work / "ready")
         self._settle()
 
@@ -61,7 +65,7 @@ class Run:
         if not self.description.exists():
             fix = "Repeat its command to finish it" if self._work.exists() else "Give the --out of `unida adapt`"
             raise UnidaError(f"{self.folder} is not a finished run. {fix}.")
-        description = _read_json(self.description)
+        description = _read_json(self.description, "format")
         if description.get("format") != FORMAT:
             raise UnidaError(
                 f"{self.description} has format {description.get('format')}, and this unida reads {FORMAT}. "
@@ -70,22 +74,22 @@ class Run:
         return description
 
     def read_record(self) -> dict[str, Any]:
-        return _read_json(self.record)
+        return _read_json(self.record, "target")
 
     def read_predictions(self) -> Predictions:
-        classes, record = self.describe()["classes"], self.read_record()
-        predictions = replace(
-            Predictions.from_csv(self.predictions),
-            classes=classes,
-            skipped=record["target"]["skipped"],
-            taught=tuple(record["target"]["taught"]),
-        )
-        # A spreadsheet may have sorted the rows since; the record keeps the embeddings' order.
-        rows = {name: row for row, name in enumerate(record["target"]["images"])}
-        if not self.target.exists() or not all(name in rows for name in predictions.path):
-            return predictions
-        embeddings = safetensors.numpy.load_file(self.target)["embeddings"]
-        return replace(predictions, embeddings=embeddings[[rows[name] for name in predictions.path]])
+        classes, target = self.describe()["classes"], self.read_record()["target"]
+        read = Predictions.from_csv(self.predictions)
+        # A spreadsheet may have sorted the rows since, and a CSV cannot spell every file name. The record has both.
+        rows = {name.encode(errors="replace").decode().rstrip(): row for row, name in enumerate(target["images"])}
+        read = replace(read, classes=classes, skipped=target["skipped"], taught=tuple(target["taught"]))
+        if not all(name in rows for name in read.path):
+            return read
+        order = [rows[name] for name in read.path]
+        try:
+            embeddings = safetensors.numpy.load_file(self.target)["embeddings"][order] if self.target.exists() else None
+        except SafetensorError:
+            raise _damaged(self.target) from None
+        return replace(read, path=np.array(target["images"], dtype=object)[order], embeddings=embeddings)
 
     def write_results(self, predictions: Predictions, record: Mapping[str, Any]) -> None:
         assert predictions.embeddings is not None
@@ -96,7 +100,7 @@ class Run:
         write_json(self.record, record)
 
     def copy_results(self, other: "Run") -> None:
-        for file in (other.predictions, other.target, other.skipped, other.record, other.report, other.metrics):
+        for file in other._results:
             if file.exists():
                 write_bytes(self.folder / file.name, file.read_bytes())
 
@@ -121,8 +125,15 @@ def claim_file(file: Path, overwrite: bool) -> None:
         raise UnidaError(f"{file} exists. Choose another file, or add --overwrite.")
 
 
-def _read_json(file: Path) -> dict[str, Any]:
+def _read_json(file: Path, needed: str) -> dict[str, Any]:
     try:
-        return dict(json.loads(file.read_bytes()))
+        content = dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError):
-        raise UnidaError(f"{file} is damaged. Restore it from a copy, or adapt again.") from None
+        raise _damaged(file) from None
+    if needed not in content:
+        raise _damaged(file)
+    return content
+
+
+def _damaged(file: Path) -> UnidaError:
+    return UnidaError(f"{file} is damaged. Restore it from a copy, or adapt again.")

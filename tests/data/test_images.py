@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -105,6 +107,23 @@ def test_truncated_files_are_unreadable(suffix, kept, tmp_path):
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
     with pytest.raises(Unreadable):
         decode(file, 32)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA"])
+def test_a_rotated_uncompressed_tiff(mode, clean, tmp_path):
+    clean.convert(mode).transpose(STORED_AS[6]).save(tmp_path / "a.tif", tiffinfo={ORIENTATION: 6})
+    assert_looks_like(tmp_path / "a.tif", clean.convert(mode), tolerance=0)
+
+
+def test_orientation_beside_a_mistyped_tag(clean, tmp_path):
+    tags = struct.pack("<HHHII", 2, ORIENTATION, 3, 1, 6) + struct.pack("<HHI4sI", 0x011A, 2, 3, b"72", 0)
+    clean.transpose(STORED_AS[6]).save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert_looks_like(tmp_path / "a.jpg", clean)
+
+
+def test_floats_that_overshoot():
+    values = np.array([[0.5, 1.01, np.nan]], dtype=np.float32)
+    assert np.asarray(decode(Image.fromarray(values), 1))[0, :, 0].tolist() == [128, 255, 0]
 
 
 def test_digests_follow_content(clean, tmp_path):

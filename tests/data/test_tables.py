@@ -28,6 +28,7 @@ def read(file):
         "sep=;\nid;image;category;;\n1;café/a b.jpg;café;;\n2;mug/2.PNG;big mug;;\n",
         "café/a b.jpg, café\nmug/2.PNG, big mug\n",
         "café/a b.jpg,café,\nmug/2.PNG,big mug,\n",
+        "photo\tid\tlabel\ncafé/a b.jpg\t17\tcafé\nmug/2.PNG\t18\tbig mug\n",
         "My list\n\ncafé/a b.jpg   café\n\n  mug/2.PNG big mug  \n",
         'path label\n"café/a b.jpg" café\nmug/2.PNG\tbig mug\n',
         "café/a b.jpg\tcafé\nmug/2.PNG big mug\n",
@@ -36,6 +37,15 @@ def read(file):
 def test_files_as_people_save_them(text, newline, encoding, tmp_path):
     (tmp_path / "file").write_text(text, encoding=encoding, newline=newline)
     assert read(tmp_path / "file") == EXPECTED
+
+
+def test_rows_and_headers_are_not_mistaken_for_each_other(tmp_path):
+    for text, rows in {
+        "a.jpg,file\nb.jpg,saw\n": [("a.jpg", "file"), ("b.jpg", "saw")],
+        "path;\na.jpg;\n": [("a.jpg", None)],
+    }.items():
+        (tmp_path / "file").write_text(text)
+        assert read(tmp_path / "file") == rows
 
 
 def test_a_list_without_labels_keeps_spaces_and_commas(tmp_path):
@@ -52,6 +62,7 @@ def test_a_list_without_labels_keeps_spaces_and_commas(tmp_path):
     [
         (b"", "names no images"),
         ("path,label\na.jpg,café\n".encode("cp1252"), "line 2: not UTF-8"),
+        (b"a.jpg\t17\tdog\n", "line 1: more than 2 cells"),
         (b"a,b\n1,2\n", "names no images"),
         (b"PK\x03\x04\x14\0\x06\0\x08\0\0\0!\0\x81\x90\xff", "CSV UTF-8"),
         (b"path,label\na.jpg,cup, large\n", "line 2: more than 2 cells"),

@@ -41,3 +41,7 @@ def test_the_users_word_holds_in_the_saved_model(method, tiny, folders, tmp_path
     assert list(predictions.label) == list(labels.values())
     assert set(loaded.predictions_.taught) == set(labels)
     assert (loaded.predictions_.unknown_score == 1).sum() < 18
+
+
+def test_missing_labels_and_minus_one_are_not_classes():
+    assert read_taught({"4.jpg": None, "5.jpg": float("nan"), "a/1.jpg": -1}, NAMES, ["0", "1"]) == {0: "unknown"}

@@ -52,3 +52,8 @@ def test_partial_repeated_and_respelt_truths_are_reported(score):
 def test_unusable_truths_are_explained(truth, message, score):
     with pytest.raises(UnidaError, match=message):
         score(truth)
+
+
+def test_doubtful_matches_are_reported(score):
+    assert "file name alone" in score("1.jpg mug\n2.jpg mug\n3.jpg mug\n4.jpg pen\n").notes[0]
+    assert "look like source classes: 'mugs'" in score("mug/2.jpg mugs\n").notes[1]

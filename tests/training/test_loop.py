@@ -89,3 +89,13 @@ def test_balanced_draws_are_even_over_classes():
     drawn = np.concatenate([sampler(labels, 36, balanced=True).positions(step) for step in range(100)])
     assert np.mean(labels[drawn] == 0) == pytest.approx(0.5, abs=0.03)
     assert len(set(drawn)) == 100
+
+
+def test_a_damaged_checkpoint_is_not_resumed(tiny, folders, tmp_path, monkeypatch):
+    file = tmp_path / "checkpoint"
+    assert interrupted(tiny(), folders, file, 2, monkeypatch)
+    file.write_bytes(file.read_bytes()[:-400] + bytes(400))
+    assert_same_model(tiny().fit(*folders, checkpoint=file), tiny().fit(*folders))
+    file.write_text("my notes")
+    with pytest.raises(UnidaError, match="not a checkpoint"):
+        tiny().fit(*folders, checkpoint=file)

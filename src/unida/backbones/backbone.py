@@ -80,6 +80,8 @@ class Backbone:
             tensors = load_state_dict(str(self._file), weights_only=True)
             heads = np.ravel(config.classifier or []).tolist()  # one name, or several
             kept = {key: each for key, each in tensors.items() if key.rpartition(".")[0] not in heads}
+            if not kept:  # timm would fall back on the hub's
+                raise ValueError("it holds no layers")
             return timm.create_model(
                 name,
                 pretrained=True,

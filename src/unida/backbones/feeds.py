@@ -14,7 +14,7 @@ from torch import Tensor
 
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
-from unida.data.images import Picture, Unreadable, digest
+from unida.data.images import Picture, Unreadable, digest, strict_decoding
 from unida.data.views import UPRIGHT, Jitter, Transform
 from unida.errors import UnidaError, some
 from unida.progress import progress
@@ -210,7 +210,7 @@ def open_feed(
         return
     assert backbone is not None
     fixed = not backbone.spec.live and backbone.spec.finetune != "all"
-    with closing(Cache()) as cache:
+    with closing(Cache()) as cache, strict_decoding():
         feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size)
         feed.prepare(range(len(items)))
         yield feed

@@ -89,15 +89,17 @@ def predict(
     from unida.data.tables import write_table
     from unida.runs import claim_file
 
-    claim_file(out, overwrite)
+    skipped = out.parent / f"{out.stem}.skipped.csv"
+    for file in (out, skipped):
+        claim_file(file, overwrite)
     from unida.adapter import Adapter
 
     adapter = Adapter.load(run, weights=weights, method=method, device=device, precision=precision)
     predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
     predictions.to_csv(out, top)
     print_summary(predictions, {})
+    skipped.unlink(missing_ok=True)
     if predictions.skipped:
-        skipped = out.with_suffix(".skipped.csv")
         write_table(skipped, ("path", "reason"), predictions.skipped.items())
         print(f"Unreadable images ({len(predictions.skipped):,}): {skipped}")
     print(f"Predictions: {out}")

@@ -11,6 +11,10 @@ UNKNOWN = "unknown"
 MAX_CLASSES = 10_000
 
 
+def is_missing(label: object) -> bool:
+    return str(label).strip() in ("", "nan", "<NA>") or label is None
+
+
 def class_name(label: object) -> str:
     """A source label as a class name. A class called "unknown" is renamed, so it never reads as rejection."""
     name = composed(str(label)).strip()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from unida.data.classes import class_name
+from unida.data.classes import class_name, is_missing
 from unida.data.images import Picture
 from unida.data.listing import Entry, list_images, list_labelled
 from unida.errors import UnidaError, some
@@ -24,7 +24,7 @@ class Domain:
 
 
 def read_target(given: Any, root: Path | None = None) -> Domain:
-    """A folder, list file or image; a sequence of those, or of PIL images; or embeddings. Never labels."""
+    """A folder, list file or image; a sequence of image files or PIL images; or embeddings. Never labels."""
     if _is_place(given):
         return _listed([Path(given)], [list_images(Path(given), root)])
     if isinstance(given, Image.Image):
@@ -34,7 +34,7 @@ def read_target(given: Any, root: Path | None = None) -> Domain:
         if not given:
             raise UnidaError("No images were given.")
         if all(isinstance(each, Image.Image) or _is_place(each) for each in given):
-            return _pictures(given)
+            return _pictures(given, root or Path())
     embeddings = _embeddings(given)
     return Domain([str(row) for row in range(len(embeddings))], embeddings)
 
@@ -54,7 +54,7 @@ def read_source(given: Any, root: Path | None = None) -> tuple[Domain, list[str]
         raise UnidaError(
             f"The source has {len(domain.names):,} images but labels of shape {labels.shape}. Give one label each."
         )
-    if missing := [row for row, label in enumerate(labels) if str(label).strip() in ("", "None", "nan", "<NA>")]:
+    if missing := [row for row, label in enumerate(labels) if is_missing(label)]:
         raise UnidaError(f"These source images have no label: {some(missing)}. Label them or leave them out.")
     return domain, [class_name(label) for label in labels]
 
@@ -75,10 +75,10 @@ def _listed(places: list[Path], listings: list[list[Entry]]) -> Domain:
     return Domain(names, list(files), [str(place.absolute()) for place in places], str(entries[0].base.absolute()))
 
 
-def _pictures(given: list[Any]) -> Domain:
+def _pictures(given: list[Any], base: Path) -> Domain:
     names = [str(each if _is_place(each) else position) for position, each in enumerate(given)]
-    base = str(Path.cwd()) if all(map(_is_place, given)) else None
-    return Domain(names, [Path(each) if _is_place(each) else each for each in given], base=base)
+    pictures = [base / each if _is_place(each) else each for each in given]
+    return Domain(names, pictures, base=str(base.absolute()) if all(map(_is_place, given)) else None)
 
 
 def _embeddings(given: Any) -> np.ndarray:

@@ -66,7 +66,10 @@ def list_labelled(place: Path, root: Path | None = None) -> list[Entry]:
         return entries
     by_folder = named_by_folder(entries)
     one_to_one = len({entry.label for entry in by_folder}) == len({entry.label for entry in entries})
-    return by_folder if one_to_one else entries
+    if not one_to_one or by_folder == entries:
+        return entries
+    log.info("%s: its integer labels match the folders, whose names are the classes.", place)
+    return by_folder
 
 
 def named_by_folder(entries: list[Entry]) -> list[Entry]:

@@ -1,6 +1,7 @@
 """Reading list files and CSV tables as people save them, and writing CSV that is safe in a spreadsheet."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,13 @@ from unida.data.images import SUFFIXES
 from unida.errors import UnidaError
 from unida.files import replacing
 
+log = logging.getLogger(__name__)
+
 MAX_BYTES = 300_000_000
 MAX_LINE = 100_000  # characters
 HEADER_WITHIN = 20  # lines
 
+_DELIMITERS = ",;\t|"
 _COLUMNS = {
     "path": ("path", "filepath", "imagepath", "file", "filename", "imagefile", "image", "img", "imagename"),
     "label": ("label", "class", "classname", "labelname", "category", "labels"),
@@ -34,15 +38,12 @@ class Row:
 def read_table(file: Path) -> list[Row]:
     """The rows of a table with a header, of one without (path first, then label), or of a list."""
     lines = _lines(file)
-    for first, line in enumerate(lines[:HEADER_WITHIN]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if "path" in (header := _header(cells)):
-                return _rows(file, lines, first + 1, delimiter, header)
-            if len(cells) > 1 and delimiter != "\t" and re.fullmatch(_IMAGE, cells[0].strip(), re.IGNORECASE):
-                return _rows(file, lines, first, delimiter, ["path", "label"])
-        if _LIST_LINE.fullmatch(line.strip()):
-            return _list_rows(lines, first)
+    start = [number for number, line in enumerate(lines[:HEADER_WITHIN]) if line.strip(f"{_DELIMITERS} \n")]
+    for first, following in zip(start, [*start[1:], -1], strict=False):
+        if (rows := _rows_from(file, lines, first, lines[following])) is not None:
+            if first != start[0]:
+                log.info("%s: reading from line %d; what is above is taken for a title.", file, first + 1)
+            return rows
     raise UnidaError(
         f"{file} names no images in its first {HEADER_WITHIN} lines. "
         "Give lines of `path label`, or a CSV with the columns path and label."
@@ -69,6 +70,30 @@ def _lines(file: Path) -> list[str]:
         if len(line) > MAX_LINE:
             raise UnidaError(f"{file}, line {number}: longer than {MAX_LINE:,} characters. Put one image on a line.")
     return lines
+
+
+def _rows_from(file: Path, lines: list[str], first: int, following: str) -> list[Row] | None:
+    """The rows, if the header or the first of them is at that line."""
+    for delimiter in sorted(_DELIMITERS, key=lambda each: -len(_cells(lines[first], each))):
+        cells, below = _cells(lines[first], delimiter), _cells(following, delimiter)
+        if len(cells) > 1 and _is_image(cells[0]):
+            # A list may mix tabs with spaces, but has no third column.
+            listed = delimiter == "\t" and not any(map(str.strip, cells[2:]))
+            return _list_rows(lines, first) if listed else _rows(file, lines, first, delimiter, ["path", "label"])
+        header = _header(cells)
+        if "label" in header and "path" not in header and len(below) == len(header):
+            header = ["path" if _is_image(cell) else name for name, cell in zip(header, below, strict=True)]
+        if "path" in header and not any(map(_is_image, cells)):
+            return _rows(file, lines, first + 1, delimiter, header)
+    return _list_rows(lines, first) if _LIST_LINE.fullmatch(lines[first].strip()) else None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _is_image(cell: str) -> bool:
+    return cell.strip().lower().endswith(SUFFIXES)
 
 
 def _header(cells: list[str]) -> list[str]:
@@ -115,5 +140,5 @@ def _list_rows(lines: list[str], first: int) -> list[Row]:
         if line and not line.startswith("# "):
             match = _LIST_LINE.fullmatch(line)
             path, label, *_ = match.groups("") if match else (*line.rsplit(maxsplit=1), "")
-            rows.append(Row(number, {"path": path, "label": label.partition("\t")[0].strip('"')}))
+            rows.append(Row(number, {"path": path, "label": label.strip('"')}))
     return rows

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unida.data.classes import UNKNOWN, loosely
+from unida.data.classes import UNKNOWN, is_missing, loosely
 from unida.data.listing import composed, portable
 from unida.data.tables import read_table
 from unida.errors import UnidaError, some
@@ -20,7 +20,7 @@ def read_taught(given: Mapping[Any, Any] | str | Path, names: Sequence[str], cla
     if isinstance(given, str | os.PathLike):
         pairs = [(row.cells["path"], row.cells.get("label", "")) for row in read_table(Path(given))]
     else:
-        pairs = [(str(path), str(label)) for path, label in given.items()]
+        pairs = [(str(path), str(label)) for path, label in given.items() if not is_missing(label)]
     if not (pairs := [(path, composed(label).strip()) for path, label in pairs if label.strip()]):
         raise UnidaError("The labels file labels no image. Give it the columns path and label.")
     positions = defaultdict(list)
@@ -31,7 +31,7 @@ def read_taught(given: Mapping[Any, Any] | str | Path, names: Sequence[str], cla
             f"These labelled images are not in the target: {some(strangers, 3)}. "
             f"Write paths as predictions.csv does, such as {names[0]}."
         )
-    spellings = {loosely(name): name for name in (*classes, UNKNOWN)}
+    spellings = {"-1": UNKNOWN} | {loosely(name): name for name in (*classes, UNKNOWN)}
     taught: dict[int, str] = {}
     for path, label in pairs:
         name = label if label in classes else spellings.setdefault(loosely(label), label)

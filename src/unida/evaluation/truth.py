@@ -25,16 +25,19 @@ def read_truth(place: Path, paths: Sequence[str], classes: Sequence[str]) -> Tru
     """The truth in class folders, a list or a CSV, for the predicted images at `paths`."""
     entries = [entry for entry in list_images(place) if entry.label]
     if not entries:
-        raise UnidaError(f"{place} gives no labels. A truth is class folders, `path label` lines or a CSV.")
+        raise UnidaError(
+            f"{place} gives no labels. A truth is class folders, `path label` lines, or a CSV with a label column."
+        )
     by_folder = named_by_folder(entries)
-    if _shared(by_folder, classes) >= max(1, _shared(entries, classes)):
+    if _shared(by_folder, classes) > _shared(entries, classes):
         entries = by_folder
     labels: dict[Parts, set[str]] = defaultdict(set)
     for entry in entries:
         labels[_parts(entry.name)].add(entry.label)
-    if torn := ["/".join(parts) for parts, each in labels.items() if len(each) > 1]:
+    if torn := ["/".join(parts) for parts, each in labels.items() if len(set(map(loosely, each))) > 1]:
         raise UnidaError(f"{place} gives two labels to: {some(torn)}. Keep one for each image.")
-    matches = _matches([_parts(path) for path in paths], list(labels))
+    predicted = [_parts(path) for path in paths]
+    matches = _matches(predicted, list(labels))
     if not matches:
         raise UnidaError(
             f"No image of {place} (such as {entries[0].name}) is among the predictions (such as {paths[0]}). "
@@ -43,6 +46,10 @@ def read_truth(place: Path, paths: Sequence[str], classes: Sequence[str]) -> Tru
     counts = {
         "predicted images have no truth and are not scored": len(paths) - len(matches),
         "images of the truth have no prediction and are not scored": len(labels) - len(set(matches.values())),
+        "images are matched to the truth by their file name alone": sum(
+            min(len(parts), len(predicted[row])) == 1 < max(len(parts), len(predicted[row]))
+            for row, parts in matches.items()
+        ),
         "rows of the truth repeat an image and count once": len(entries) - len(labels),
     }
     truth = spelt_as_source([min(labels[parts]) for parts in matches.values()], classes)
@@ -65,6 +72,12 @@ def spelt_as_source(labels: Sequence[object], classes: Sequence[str]) -> Truth:
             renamed.append(f"{label!r} as {candidates[0]!r}")
         names[label] = candidates[0] if candidates else UNKNOWN if loosely(label) == UNKNOWN else name
     notes = [f"Read {some(renamed)}."] if renamed else []
+    absent = set(classes) - set(names.values())
+    plurals = [
+        repr(name) for name in names.values() if name not in classes and absent & {f"{name}s", name.removesuffix("s")}
+    ]
+    if plurals:
+        notes.append(f"Scored as new classes, though they look like source classes: {some(plurals)}.")
     if not set(names.values()) & set(classes):
         notes.append(f"No class of the truth ({some(names, 3)}) is a source class ({some(classes, 3)}).")
     return Truth(np.arange(len(labels)), np.array([names[str(label)] for label in labels], dtype=object), notes)

@@ -18,7 +18,7 @@ class Settings(BaseModel):
 
     backbone: str = "vit_base_patch14_dinov2.lvd142m"
     finetune: Depth = "none"
-    size: int | None = Field(None, ge=16, le=2048)  # pixels a side; None is the backbone's usual size
+    size: int | None = Field(default=None, ge=16, le=2048)  # pixels a side; None is the backbone's usual size
     view: View = "whole"
     live: bool = False  # random crops, and batch norm that follows the data in frozen layers too
 
@@ -43,7 +43,7 @@ class GradientSettings(Settings):
     # A new layer on frozen embeddings needs a far higher rate than pretrained layers bear.
     depth_rates: ClassVar[Mapping[Depth, float]] = {"none": 1.0, "last": 0.01, "all": 0.001}
 
-    batch_size: int = Field(36, ge=2)  # for each domain
+    batch_size: int = Field(default=36, ge=2)  # for each domain
     lr: PositiveFloat = 0.01  # of the heads
     encoder_rate: NonNegativeFloat | None = None  # the tail's share of `lr`; None suits it to the depth
 

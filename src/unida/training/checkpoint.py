@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from unida.errors import UnidaError
 from unida.files import write_bytes
 from unida.training.state import restore, snapshot
 
@@ -40,9 +42,11 @@ class Checkpoint:
             return Position()
         try:
             with safe_open(self._file, "pt") as file:
-                notes = file.metadata()
-            tensors = safetensors.torch.load(self._file.read_bytes())
-        except SafetensorError:
+                notes = file.metadata() or {}
+            tensors, checksum = safetensors.torch.load(self._file.read_bytes()), notes["checksum"]
+        except (SafetensorError, KeyError):
+            raise UnidaError(f"{self._file} is not a checkpoint, or is damaged. Delete it to start again.") from None
+        if checksum != _checksum(tensors):
             log.warning("The checkpoint is damaged; training starts again.")
             return Position()
         if notes["fingerprint"] != self._fingerprint:
@@ -63,7 +67,12 @@ class Checkpoint:
         if self._file is None or time.monotonic() - self._saved_at < SAVE_EVERY:
             return
         state = optimiser.state.values() if optimiser else ()
-        momenta = {str(number): each["momentum_buffer"].contiguous() for number, each in enumerate(state)}
+        momenta = {str(number): each["momentum_buffer"].cpu().contiguous() for number, each in enumerate(state)}
         notes = {"fingerprint": self._fingerprint, "position": json.dumps(asdict(position))}
-        write_bytes(self._file, safetensors.torch.save(snapshot(self._model) | momenta, notes))
+        tensors = snapshot(self._model) | momenta
+        write_bytes(self._file, safetensors.torch.save(tensors, notes | {"checksum": _checksum(tensors)}))
         self._saved_at = time.monotonic()
+
+
+def _checksum(tensors: dict[str, Tensor]) -> str:
+    return str(sum(zlib.crc32(each.numpy().tobytes()) for each in tensors.values()))
