@@ -52,7 +52,7 @@ def test_awkward_shapes(shape):
 def test_the_better_cluster_takes_a_class_from_its_look_alike():
     (embeddings, labels), (target, truth) = shifted_embeddings(gone=0, new=1, dim=256)
     target[truth == "class 6"] += 0.4 * embeddings[labels == "class 0"].mean(0)
-    with_rivals, without = (fitted((embeddings, labels), target, rivals=each).predictions_ for each in (True, False))
+    with_rivals, without = (fitted((embeddings, labels), target, **each).predictions_ for each in ({}, {"rivalry": 0}))
     assert set(with_rivals.label[truth == "class 6"]) == {"unknown"}
     assert set(without.label[truth == "class 6"]) == {"class 0"}
 
@@ -123,7 +123,7 @@ def test_one_label_does_not_overturn_a_clear_cluster():
 
 @pytest.mark.parametrize(
     "change",
-    ["whiten=false", "recentre=false", "lopsidedness=0", "neighbours=0", "pull=0", "clarity=0", "ease=false"],
+    ["whiten=false", "recentre=false", "lopsidedness=0", "neighbours=0", "pull=0", "own=0", "clarity=0", "ease=false"],
 )
 def test_each_part_can_be_switched_off(change):
     source, (target, _) = shifted_embeddings(new=0)

@@ -59,8 +59,9 @@ class Auto(Method):
         points = normalize(target - self.centre)
         smooth = smoothed(points, settings.neighbours)
         members = cluster(smooth, settings.together)
-        clusters = means_by(members, smooth, int(members.max()) + 1)[: max(MOST_CLUSTERS, 2 * self.classes)]
-        self.contest.enter(normalize(means - source_centre) * source.present[:, None], normalize(clusters))
+        sizes, most = members.bincount(), max(MOST_CLUSTERS, 2 * self.classes)
+        clusters = normalize(means_by(members, smooth, len(sizes))[:most])
+        self.contest.enter(normalize(means - source_centre) * source.present[:, None], clusters, sizes[:most])
         if settings.ease:
             self.contest.ease(points)
         self.groups = self._grouped(points)
