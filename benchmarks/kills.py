@@ -14,7 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 
-PROGRAM = "from unida.training import checkpoint; checkpoint.SAVE_EVERY = 0.5; print(flush=True); import unida.__main__"
+PROGRAM = """
+import signal
+from unida.training import checkpoint
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+checkpoint.SAVE_EVERY = 0.5
+print(flush=True)
+import unida.__main__
+"""
 
 
 def start(folder, arguments):
@@ -39,17 +46,17 @@ def main():
             sys.exit(error)
         seconds, expected = time.perf_counter() - started, predictions(Path(scratch))
         for trial in range(int(kills)):
-            folder, moment = Path(scratch, str(trial)), chance.uniform(0, 0.9 * seconds)
+            folder, moment = Path(scratch, str(trial)), chance.uniform(0, 0.8 * seconds)
             blow, process = (signal.SIGKILL, signal.SIGINT)[trial % 2], start(folder, arguments)
             time.sleep(moment)
             process.send_signal(blow)
             process.communicate()
             resumed = "Resuming" in start(folder, arguments).communicate()[1]
-            same += predictions(folder) == expected
+            same += process.returncode != 0 and predictions(folder) == expected
             print(
                 f"{blow.name} at {moment:.1f} s, status {process.returncode}, from a checkpoint: {resumed}", flush=True
             )
-    print(f"{same} of {kills} ended with the unbroken run's predictions, byte for byte")
+    print(f"{same} of {kills} were stopped, and ended with the unbroken run's predictions, byte for byte")
     sys.exit(same != int(kills))
 
 

@@ -82,7 +82,6 @@ def comparisons(source, target, steps):
     stock = called("baselines", "embed", source + target)
     yield f"adapt, {len(source + target):,} images, cold cache", stock, timed(*adapt)
     yield "adapt, warm cache", stock, timed(*adapt)
-    yield "adapt --fast, cold cache", stock, timed(*adapt, "--fast", "--out", "fast")
     photos = large_photos(target[:20])
     predict = (*unida, "predict", "run", photos[0], "--out", "one.csv", "--device", "cpu")
     yield "predict, one image", called("baselines", "load_backbone"), timed(*predict)
