@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from unida.backbones.feeds import BATCH_SIZE, open_feed
+from unida.backbones.feeds import open_feed
 from unida.data.domains import Domain, read_source, read_target
 from unida.data.taught import read_taught
 from unida.errors import UnidaError
@@ -82,12 +82,12 @@ class Adapter:
         return self
 
     def predict(
-        self, images: Any, *, root: Place | None = None, strictness: float | None = None, batch_size: int = BATCH_SIZE
+        self, images: Any, *, root: Place | None = None, strictness: float | None = None, batch_size: int | None = None
     ) -> Predictions:
         """An image's result does not depend on the others. `strictness` overrides the model's own."""
         model, hardware = self._fitted(), Hardware.find(self.device, self.precision)
         strictness = self._strictness(strictness)
-        if batch_size < 1:
+        if batch_size is not None and batch_size < 1:
             raise UnidaError(f"The batch size must be 1 or more, not {batch_size}.")
         domain = read_target(images, _path(root))
         _check_form(domain, model)

@@ -32,6 +32,11 @@ class Hardware:
     def layout(self) -> torch.memory_format:
         return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
 
+    @property
+    def batch_size(self) -> int:
+        """Images through a backbone at once. On a CPU, larger batches lose a third of the speed to memory traffic."""
+        return 8 if self.device.type == "cpu" else 64
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 

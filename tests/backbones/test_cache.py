@@ -114,6 +114,6 @@ def test_interrupted_embedding_goes_on(tiny, folders, embedded, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Cache, "put", put_then_stop)
         tiny().fit(*folders)
-    assert embedded() == 32
+    assert embedded() == 8
     tiny().fit(*folders)
-    assert embedded() == 4
+    assert embedded() == 28

@@ -22,7 +22,6 @@ from unida.progress import progress
 log = logging.getLogger(__name__)
 
 CACHE_VERSION = 1  # raise it when decoding or the trunk changes what an entry holds
-BATCH_SIZE = 32  # images through the backbone at once
 VECTOR_BATCH_SIZE = 4096
 
 Request = tuple[int, Transform]
@@ -202,7 +201,7 @@ class PixelFeed(PictureFeed):
 
 @contextmanager
 def open_feed(
-    items: list[Picture] | np.ndarray, backbone: Backbone | None, batch_size: int = BATCH_SIZE
+    items: list[Picture] | np.ndarray, backbone: Backbone | None, batch_size: int | None = None
 ) -> Iterator[Feed]:
     """A feed of embeddings, or of pictures through a backbone, with every image's test view prepared."""
     if isinstance(items, np.ndarray):
@@ -211,6 +210,6 @@ def open_feed(
     assert backbone is not None
     fixed = not backbone.spec.live and backbone.spec.finetune != "all"
     with closing(Cache()) as cache, strict_decoding():
-        feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size)
+        feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size or backbone.hardware.batch_size)
         feed.prepare(range(len(items)))
         yield feed

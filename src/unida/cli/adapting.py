@@ -77,7 +77,7 @@ def predict(
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
     strictness: options.NewStrictness = None,
     top: Annotated[int, Option(metavar="K", min=0, help="Add the K likeliest classes, with probabilities.")] = 0,
-    batch_size: Annotated[int, Option(help="Images through the backbone at once.")] = 32,
+    batch_size: Annotated[int | None, Option(help="Images through the backbone at once.")] = None,
     overwrite: options.OverwriteFile = False,
     weights: options.Weights = None,
     method: options.OwnMethod = None,
