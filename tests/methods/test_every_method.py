@@ -39,10 +39,10 @@ def test_every_recipe_trains(method, recipe, tiny, folders, tmp_path):
 
 @pytest.mark.parametrize("method", ["source-only", "dance"])
 def test_defaults_solve_an_easy_shift(method):
-    source, (target, truth) = shifted_embeddings()
+    # In few dimensions, new classes resemble old ones by chance, and DANCE draws them in.
+    source, (target, truth) = shifted_embeddings(dim=256)
     metrics = evaluate(Adapter(method).fit(source, target).predictions_, truth).metrics
-    assert metrics["os_star"] > 0.95
-    assert metrics["auroc"] > 0.95
+    assert min(metrics["os_star"], metrics["unk"], metrics["auroc"]) > 0.95
 
 
 def test_ros_says_that_it_needs_pixels():
