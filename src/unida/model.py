@@ -23,7 +23,7 @@ from unida.methods import METHODS, Method, find_method, method_name
 from unida.methods.pins import Pins
 from unida.methods.settings import Settings
 from unida.predictions import Predictions
-from unida.runs import FORMAT, Run
+from unida.runs import FORMAT, Run, damaged
 from unida.training.batches import encode
 from unida.training.state import restore, snapshot
 
@@ -118,11 +118,11 @@ class Model(nn.Module):
     @classmethod
     def load(cls, run: Run, hardware: Hardware, weights: Path | None, named: str | type[Method] | None) -> Self:
         saved = run.describe()
-        damaged = UnidaError(f"The model in {run.folder} is damaged. Restore it from a copy, or adapt again.")
+        refusal = damaged(f"The model in {run.folder}")
         try:
             tensors = run.tensors.read_bytes()
             if hashlib.sha256(tensors).hexdigest() != saved["tensors_sha256"]:
-                raise damaged
+                raise refusal
             method = _saved_method(saved["method"], named)
             moved = {"weights": str(weights.absolute())} if weights else {}
             backbone = Backbone(Spec(**saved["backbone"] | moved), hardware) if saved["backbone"] else None
@@ -132,9 +132,9 @@ class Model(nn.Module):
             restore(model, safetensors.torch.load(tensors))
             model.integer_labels = saved["integer_labels"]
             if model.method.eval().decide(torch.ones(1, saved["dim"])).probabilities.shape[1] != len(model.classes) + 1:
-                raise damaged
+                raise refusal
         except (FileNotFoundError, KeyError, TypeError, RuntimeError) as error:
-            raise damaged from error
+            raise refusal from error
         return model
 
 

@@ -66,10 +66,9 @@ class Run:
             fix = "Repeat its command to finish it" if self._work.exists() else "Give the --out of `unida adapt`"
             raise UnidaError(f"{self.folder} is not a finished run. {fix}.")
         description = _read_json(self.description, "format")
-        if description.get("format") != FORMAT:
+        if description["format"] != FORMAT:
             raise UnidaError(
-                f"{self.description} has format {description.get('format')}, and this unida reads {FORMAT}. "
-                "Upgrade unida."
+                f"{self.description} has format {description['format']}, and this unida reads {FORMAT}. Upgrade unida."
             )
         return description
 
@@ -88,7 +87,7 @@ class Run:
         try:
             embeddings = safetensors.numpy.load_file(self.target)["embeddings"][order] if self.target.exists() else None
         except SafetensorError:
-            raise _damaged(self.target) from None
+            raise damaged(self.target) from None
         return replace(read, path=np.array(target["images"], dtype=object)[order], embeddings=embeddings)
 
     def write_results(self, predictions: Predictions, record: Mapping[str, Any]) -> None:
@@ -129,11 +128,11 @@ def _read_json(file: Path, needed: str) -> dict[str, Any]:
     try:
         content = dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError):
-        raise _damaged(file) from None
+        raise damaged(file) from None
     if needed not in content:
-        raise _damaged(file)
+        raise damaged(file)
     return content
 
 
-def _damaged(file: Path) -> UnidaError:
-    return UnidaError(f"{file} is damaged. Restore it from a copy, or adapt again.")
+def damaged(what: Path | str) -> UnidaError:
+    return UnidaError(f"{what} is damaged. Restore it from a copy, or adapt again.")

@@ -8,9 +8,9 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from unida.methods.parts import scale_gradient
+from unida.methods.parts import dense, scale_gradient
 from unida.methods.stages import Data
-from unida.methods.two_domains import END_TO_END, TwoDomains, TwoDomainsSettings, dense
+from unida.methods.two_domains import END_TO_END, TwoDomains, TwoDomainsSettings
 
 ADVERSARIAL = END_TO_END | {"hidden": 1024, "ramp_steps": 10_000}
 

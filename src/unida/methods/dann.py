@@ -11,9 +11,9 @@ from unida.methods.adversarial import (
     batch_norm_discriminator,
     domain_loss,
 )
+from unida.methods.parts import dense
 from unida.methods.settings import EntropySettings
 from unida.methods.stages import Batch, Losses
-from unida.methods.two_domains import dense
 
 
 class DannSettings(AdversarialSettings, EntropySettings):

@@ -5,9 +5,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from unida.methods.adversarial import ADVERSARIAL, Adversarial, AdversarialSettings
+from unida.methods.parts import dense
 from unida.methods.settings import EntropySettings
 from unida.methods.stages import Batch, Losses
-from unida.methods.two_domains import QUOTED, dense
+from unida.methods.two_domains import QUOTED
 
 
 def disagreement(logits: Tensor, labels: Tensor) -> Tensor:

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from unida.methods.base import Decision
-from unida.methods.parts import extra_class_rule, scale_gradient
+from unida.methods.parts import dense, extra_class_rule, scale_gradient
 from unida.methods.settings import PAPER
 from unida.methods.stages import Batch, Data, Losses
-from unida.methods.two_domains import TwoDomains, TwoDomainsSettings, constant, dense
+from unida.methods.two_domains import TwoDomains, TwoDomainsSettings, constant
 
 
 def boundary_loss(logits: Tensor) -> Tensor:

@@ -20,8 +20,8 @@ def scale_gradient(values: Tensor, factor: Tensor | float) -> Tensor:
     return values.detach() + factor * (values - values.detach())
 
 
-def block(inputs: int, outputs: int = 256) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.LeakyReLU(0.2))
+def dense(inputs: int, outputs: int, leak: float = 0.0, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.LeakyReLU(leak), nn.Dropout(dropout))
 
 
 def fitted_steps(images: int, batch_size: int, passes: float, least: int, most: int) -> int:

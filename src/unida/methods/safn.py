@@ -4,10 +4,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from unida.methods.parts import entropy
+from unida.methods.parts import dense, entropy
 from unida.methods.settings import EntropySettings
 from unida.methods.stages import Batch, Losses
-from unida.methods.two_domains import END_TO_END, QUOTED, TwoDomains, TwoDomainsSettings, constant, dense
+from unida.methods.two_domains import END_TO_END, QUOTED, TwoDomains, TwoDomainsSettings, constant
 
 
 def stepwise_norm_loss(hidden: Tensor) -> Tensor:

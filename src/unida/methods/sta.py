@@ -19,7 +19,7 @@ from unida.methods.adversarial import (
     domain_loss,
 )
 from unida.methods.base import Decision
-from unida.methods.parts import block, entropy, extra_class_rule
+from unida.methods.parts import dense, entropy, extra_class_rule
 from unida.methods.stages import Batch, Data, Losses, Stage
 
 EXTREMES = 2  # the images of a target batch that are taken to be surely known, and surely unknown
@@ -32,7 +32,7 @@ class BinaryHeads(nn.Module):
 
     def __init__(self, dim: int, classes: int, hidden: int) -> None:
         super().__init__()
-        self.hidden = nn.Sequential(block(dim, classes * hidden), nn.Unflatten(1, (classes, hidden)))
+        self.hidden = nn.Sequential(dense(dim, classes * hidden, leak=0.2), nn.Unflatten(1, (classes, hidden)))
         self.output = ClassLinear(classes, hidden, 1)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -39,10 +39,6 @@ def constant(step: int, steps: int) -> float:
     return 1.0
 
 
-def dense(inputs: int, outputs: int, leak: float = 0.0, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.LeakyReLU(leak), nn.Dropout(dropout))
-
-
 class TwoDomains(Method):
     """A subclass builds `bottleneck` and `classifier`, and defines `loss`."""
 

@@ -64,10 +64,11 @@ class Auto(Method):
         self.contest.enter(normalize(means - source_centre) * source.present[:, None], clusters, sizes[:most])
         if settings.ease:
             self.contest.ease(points)
-        self.groups = self._grouped(points)
         if len(data.taught):
             taught, labels = self._placed(data.features(data.taught)), data.taught.labels.to(data.device)
             self._teach(taught, labels, source.present, points)
+        else:
+            self.groups = self._grouped(points)
 
     def decide(self, features: Tensor) -> Decision:
         points = self._placed(features)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from unida.methods.parts import block, scale_gradient
+from unida.methods.parts import dense, scale_gradient
 
 HIDDEN = 256
+LEAK = 0.2
 
 
 def centre_loss(hidden: Tensor, centres: Tensor, labels: Tensor) -> Tensor:
@@ -19,7 +20,7 @@ class Classifier(nn.Module):
 
     def __init__(self, dim: int, classes: int) -> None:
         super().__init__()
-        self.hidden = block(dim, HIDDEN)
+        self.hidden = dense(dim, HIDDEN, LEAK)
         self.known = nn.Linear(HIDDEN, classes)
         self.unknown = nn.Linear(HIDDEN, 1)
 
@@ -39,9 +40,9 @@ class RotationHead(nn.Module):
         super().__init__()
         self.transforms, self.centre_weight = transforms, centre_weight
         self.branches = classes if per_class else 1
-        self.hidden = block(inputs, HIDDEN * self.branches)
+        self.hidden = dense(inputs, HIDDEN * self.branches, LEAK)
         self.output = nn.Linear(HIDDEN, classes * transforms)
-        self.centre_branch = block(inputs, HIDDEN * self.branches) if per_class and centre_weight else None
+        self.centre_branch = dense(inputs, HIDDEN * self.branches, LEAK) if per_class and centre_weight else None
         self.centres = nn.Parameter(torch.randn(classes * transforms, HIDDEN * self.branches))
 
     def forward(self, pairs: Tensor) -> Tensor:
