@@ -90,7 +90,7 @@ class FakeBatch:
 
     def __init__(self, features, labels=None, positions=None, transformed=None, name="", log=None, step=0):
         self._features, self._transformed, self._name, self._log = features, transformed, name, log
-        self.labels, self.positions, self.step = labels, positions, step
+        self.labels, self.positions, self.step, self.remembered = labels, positions, step, True
 
     def features(self):
         if self._log is not None:

@@ -26,11 +26,16 @@ def cut(network: nn.Module, depth: Depth) -> tuple[nn.Module, nn.Module]:
     if depth == "all":
         return nn.Identity(), network
     if isinstance(network, ResNet):
-        *early, last, pool, _classifier = network.children()
-        return nn.Sequential(*early), nn.Sequential(last, pool)
+        *early, last, _pool, _classifier = network.children()
+        return nn.Sequential(*early), nn.Sequential(last, _Call(_average))
     if isinstance(network, VGG):
         return network.features, nn.Sequential(network.pre_logits, network.head)
     raise UnidaError(f"--finetune last can cut ResNets, ViTs and VGG, not {type(network).__name__}. Use none or all.")
+
+
+def _average(maps: Tensor) -> Tensor:
+    """The usual pooling layer hands back a channels-first gradient, which slows the layer before it tenfold."""
+    return maps.permute(0, 2, 3, 1).mean((1, 2))
 
 
 def _cut_transformer(network: VisionTransformer, depth: Depth) -> tuple[nn.Module, nn.Module]:

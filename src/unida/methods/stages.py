@@ -60,6 +60,7 @@ class Batch(Protocol):
     step: int  # from 0, within the stage
     positions: Tensor  # within the draw's images
     labels: Tensor
+    remembered: bool  # batch norm's running statistics will be read before they have forgotten this step
 
     def features(self) -> Tensor:
         """One pass through the encoder. Calling again counts as another pass for batch norm, but is free."""

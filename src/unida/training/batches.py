@@ -45,12 +45,20 @@ class TrainingData:
 
 class TrainingBatch:
     def __init__(
-        self, data: TrainingData, draw: Draw, positions: np.ndarray, step: int, random: np.random.Generator
+        self,
+        data: TrainingData,
+        draw: Draw,
+        positions: np.ndarray,
+        step: int,
+        remembered: bool,
+        random: np.random.Generator,
     ) -> None:
         self._data, self._draw, self._random = data, draw, random
+        # A stream of its own, so that a pass which another batch skips does not change these crops.
+        self._jitter = Jitter(random.spawn(1)[0], draw.flip) if draw.crop else None
         self._images = draw.images[torch.from_numpy(positions)]
         self._pass: tuple[Tensor, list[Tensor]] | None = None
-        self.step = step
+        self.step, self.remembered = step, remembered
         self.positions = torch.from_numpy(positions).to(data.device)
         self.labels = self._images.labels.to(data.device)
 
@@ -70,5 +78,4 @@ class TrainingBatch:
 
     def _encode(self, transforms: list[Transform]) -> Tensor:
         requests = list(zip(self._images.numbers.tolist(), transforms, strict=True))
-        jitter = Jitter(self._random, self._draw.flip) if self._draw.crop else None
-        return self._data.encoder(self._data.feed.fetch(requests, jitter).to(self._data.device))
+        return self._data.encoder(self._data.feed.fetch(requests, self._jitter).to(self._data.device))

@@ -18,6 +18,7 @@ from unida.training.state import restore, snapshot
 
 CURVE_POINTS = 100  # a stage; only at these does the loop wait for the device
 WATCH_POINTS = 20
+REMEMBERED_STEPS = 60  # batch norm keeps 0.9 of its statistics at a pass; at two passes a step, 3e-6 is then left
 
 
 class Loop:
@@ -63,7 +64,8 @@ class Loop:
                 for group, rate in zip(optimiser.param_groups, rates, strict=True):
                     group["lr"] = rate * stage.schedule(step, stage.count)
                 self._reseed(step)
-                losses = stage.loss(**self._batches(stage, samplers, step))
+                remembered = watch is not None or step >= stage.count - REMEMBERED_STEPS
+                losses = stage.loss(**self._batches(stage, samplers, step, remembered))
                 optimiser.zero_grad()
                 torch.stack(list(losses.values())).sum().backward()
                 optimiser.step()
@@ -85,10 +87,10 @@ class Loop:
             for number, draw in enumerate(stage.draws.values())
         ]
 
-    def _batches(self, stage: Steps, samplers: list[Sampler], step: int) -> dict[str, TrainingBatch]:
+    def _batches(self, stage: Steps, samplers: list[Sampler], step: int, remembered: bool) -> dict[str, TrainingBatch]:
         random = generator(self._seed, self.position.stage, step)
         return {
-            name: TrainingBatch(self._data, draw, sampler.positions(step), step, random)
+            name: TrainingBatch(self._data, draw, sampler.positions(step), step, remembered, random)
             for (name, draw), sampler in zip(stage.draws.items(), samplers, strict=True)
         }
 

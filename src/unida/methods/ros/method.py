@@ -83,10 +83,11 @@ class Ros(Method):
     def separation_loss(self, source: Batch, target: Batch) -> Losses:
         anchor = source.features()
         logits = self.classifier(anchor)
-        if self.release:  # passes without a loss move batch norm's statistics, and their order counts
+        # The release's passes without a loss only move batch norm's statistics, and their order counts.
+        if observing := self.release and target.remembered:
             self._observe(target)
         rotated, turns = source.transformed()
-        if self.release:
+        if observing:
             source.features()
             target.features()
         labels = self.head1.transforms * (source.labels % self.classes1) + turns
@@ -115,7 +116,7 @@ class Ros(Method):
         tasks = {task: known.transformed(transforms) for task, transforms in self.settings.transforms2.items()}
         anchor = known.features()
         logits = self.classifier(pool.features())
-        if self.release:
+        if self.release and target.remembered:
             self._observe(target)
         sharpened = self.classifier((known if self.release else target).features())
         losses = {
