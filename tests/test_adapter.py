@@ -178,3 +178,17 @@ def test_integer_labels_come_back_as_integers(tmp_path):
     assert (predictions.label == truth)[known].all()
     accuracy = accuracy_score(np.where(known, truth, -1), predictions)
     assert accuracy == evaluate(predictions, truth).metrics["accuracy"] == evaluate(tmp_path, truth).metrics["accuracy"]
+
+
+def test_vast_results_are_kept_in_half_precision(tmp_path, monkeypatch):
+    source, (target, _) = shifted_embeddings()
+    plain = Adapter().fit(source, target).predictions_
+    monkeypatch.setattr("unida.model.MOST_SINGLES", len(target))
+    monkeypatch.setattr("unida.backbones.feeds.VECTOR_BATCH_SIZE", 50)
+    adapter = Adapter().fit(source, target)
+    vast = adapter.predictions_
+    assert (vast.embeddings.dtype, vast.probabilities.dtype, vast.confidence.dtype) == ("float16", "float16", "float32")
+    assert vast.label.tolist() == plain.label.tolist()
+    np.testing.assert_allclose(vast.probabilities, plain.probabilities, atol=1e-3)
+    adapter.save(tmp_path)
+    np.testing.assert_allclose(Adapter.load(tmp_path).predictions_.embeddings, plain.embeddings, atol=1e-3)

@@ -9,11 +9,17 @@ if TYPE_CHECKING:
     from unida.adapter import Adapter
     from unida.evaluation.scoring import evaluate
     from unida.predictions import Predictions
+    from unida.processes import distributed
 
-__all__ = ["Adapter", "Predictions", "UnidaError", "evaluate"]
+__all__ = ["Adapter", "Predictions", "UnidaError", "distributed", "evaluate"]
 
 # Imported on first use, so that `unida --help` does not wait for torch.
-_HOMES = {"Adapter": "adapter", "Predictions": "predictions", "evaluate": "evaluation.scoring"}
+_HOMES = {
+    "Adapter": "adapter",
+    "Predictions": "predictions",
+    "distributed": "processes",
+    "evaluate": "evaluation.scoring",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from unida import processes
 from unida.backbones.feeds import open_feed
 from unida.data.domains import Domain, read_source, read_target
 from unida.data.taught import read_taught
@@ -92,7 +93,7 @@ class Adapter:
         domain = read_target(images, _path(root))
         _check_form(domain, model)
         names = dict(enumerate(domain.names))
-        with open_feed(domain.items, model.backbone, batch_size) as feed:
+        with open_feed(list(domain.items), model.backbone, batch_size) as feed:
             feed.check(names)
             return self._as_given(model.predict(feed, names, hardware, strictness))
 
@@ -106,15 +107,7 @@ class Adapter:
 
     def save(self, folder: Place, *, overwrite: bool = False) -> None:
         """Write a run folder. One that holds anything is refused without `overwrite`."""
-        model, run = self._fitted(), Run(folder)
-        run.claim(overwrite)
-        with run.replacing() as draft:
-            if self._run:
-                draft.copy_results(self._loaded())
-            elif self._material:
-                draft.write_results(self._material.predictions, self._material.record)
-                write_report(self._material, draft.report)
-            model.save(draft)
+        processes.by_first(lambda: self._write(Run(folder), overwrite))
 
     def export(self, file: Place, *, strictness: float | None = None) -> None:
         """Write the model as one ONNX file."""
@@ -192,6 +185,17 @@ class Adapter:
         from sklearn.utils import Tags, TargetTags  # a second to import, and only scikit-learn asks
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
+
+    def _write(self, run: Run, overwrite: bool) -> None:
+        model = self._fitted()
+        run.claim(overwrite)
+        with run.replacing() as draft:
+            if self._run:
+                draft.copy_results(self._loaded())
+            elif self._material:
+                draft.write_results(self._material.predictions, self._material.record)
+                write_report(self._material, draft.report)
+            model.save(draft)
 
     def _fitted(self) -> Model:
         if self._model is None:

@@ -54,7 +54,7 @@ class Fitted:
 def fit(plan: Plan, problem: Problem, checkpoint: Path | None, watch: Watcher | None) -> Fitted:
     started, device, items = time.perf_counter(), plan.hardware.device, problem.items()
     _check_classes(plan, [*problem.labels, *problem.taught.values()])  # before the slow part
-    backbone = _backbone(plan, isinstance(items, np.ndarray))
+    backbone = _backbone(plan, isinstance(problem.source.items, np.ndarray))
     with open_feed(items, backbone) as feed, torch.random.fork_rng([device] * (device.type == "cuda")):
         roster = Roster(problem, feed)
         _check_classes(plan, roster.classes)

@@ -5,6 +5,7 @@ from typing import Self
 
 import torch
 
+from unida import processes
 from unida.errors import UnidaError
 
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
@@ -43,7 +44,8 @@ class Hardware:
 
 def _device(name: str | None) -> torch.device:
     gpus = ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
-    present = [*gpus * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    mps = torch.backends.mps.is_available() and processes.count() == 1  # processes cannot exchange its tensors
+    present = [*gpus * torch.cuda.is_available(), *["mps"] * mps, "cpu"]
     if name is not None and name not in present:
         raise UnidaError(f"This machine has no device {name!r}. Choose from: {', '.join(present)}.")
     return torch.device(name or present[0])

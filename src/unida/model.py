@@ -1,7 +1,7 @@
 """The trained model: the one function from an image to its result, and its two files."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -24,8 +24,10 @@ from unida.methods.pins import Pins
 from unida.methods.settings import Settings
 from unida.predictions import Predictions
 from unida.runs import FORMAT, Run, damaged
-from unida.training.batches import encode
+from unida.training.batches import in_batches
 from unida.training.state import restore, snapshot
+
+MOST_SINGLES = 2**28  # numbers in a float32 result, 1 GB; a larger one is float16
 
 
 class Answers(NamedTuple):
@@ -65,7 +67,8 @@ class Model(nn.Module):
         return model
 
     def answer(self, features: Tensor, strictness: float) -> Answers:
-        probabilities, unknown_score, group = self.pins(features, self.method.decide(features))
+        decision, embeddings = self.method.answer(features)
+        probabilities, unknown_score, group = self.pins(features, decision)
         if not strictness:  # the user has ruled unknowns out, so the classes share all the probability
             known = probabilities[:, :-1].clamp(min=1e-30)
             probabilities = nn.functional.pad(known / known.sum(1, keepdim=True), (0, 1))
@@ -73,18 +76,19 @@ class Model(nn.Module):
         label = torch.where(rejected, len(self.classes), closest)
         confidence = probabilities.gather(1, label[:, None])[:, 0]
         group = torch.zeros_like(label) if group is None else torch.where(rejected, group + 1, 0)
-        return Answers(label, closest, confidence, unknown_score, group, probabilities, self.method.embed(features))
+        return Answers(label, closest, confidence, unknown_score, group, probabilities, embeddings)
 
     @torch.no_grad()
     def predict(self, feed: Feed, names: Mapping[int, str], hardware: Hardware, strictness: float) -> Predictions:
         """Results for the images of a prepared feed that `names` lists."""
         self.to(hardware.device).eval()
         images = feed.readable(names)
-        batches = encode(feed, self.encoder, [(image, UPRIGHT) for image in images], hardware.device)
-        answers = [[column.cpu().numpy() for column in self.answer(features, strictness)] for features in batches]
-        label, closest, confidence, score, group, probabilities, embeddings = map(
-            np.concatenate, zip(*answers, strict=True)
-        )
+
+        def answered(outputs: Tensor) -> list[Tensor]:
+            return [column.cpu() for column in self.answer(self.encoder(outputs.to(hardware.device)), strictness)]
+
+        columns = _stacked(in_batches(feed, images, UPRIGHT, answered), len(images))
+        label, closest, confidence, score, group, probabilities, embeddings = columns
         labels = np.array([*self.classes, UNKNOWN], dtype=object)
         return Predictions(
             path=np.array([names[image] for image in images], dtype=object),
@@ -136,6 +140,20 @@ class Model(nn.Module):
         except (FileNotFoundError, KeyError, TypeError, RuntimeError) as error:
             raise refusal from error
         return model
+
+
+def _stacked(batches: Iterable[list[Tensor]], rows: int) -> list[np.ndarray]:
+    """Each column of the batches in one array, which is never held twice."""
+    columns, start = list[Tensor](), 0
+    for batch in batches:
+        columns = columns or [
+            part.new_empty(rows, *part.shape[1:], dtype=torch.half if rows * part[0].numel() > MOST_SINGLES else None)
+            for part in batch
+        ]
+        for column, part in zip(columns, batch, strict=True):
+            column[start : start + len(part)] = part
+        start += len(batch[0])
+    return [column.numpy() for column in columns]
 
 
 def _saved_method(saved: str, named: str | type[Method] | None) -> type[Method]:

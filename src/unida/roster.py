@@ -4,13 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
 from unida.backbones.feeds import Feed
 from unida.data.classes import UNKNOWN, loosely, ordered_classes
 from unida.data.domains import Domain
-from unida.data.images import Picture
 from unida.errors import UnidaError, some
 from unida.methods.stages import Images
 
@@ -24,19 +22,17 @@ class Problem:
     target: Domain
     taught: dict[int, str]  # the user's labels, by position in the target
 
-    def items(self) -> list[Picture] | np.ndarray:
-        """The source's images, then the target's."""
+    def items(self) -> list[Any]:
+        """The source's pictures or rows of embeddings, then the target's. Rows are not copied."""
         source, target = self.source.items, self.target.items
-        if isinstance(source, list) and isinstance(target, list):
-            return source + target
-        if isinstance(source, list) or isinstance(target, list):
+        if isinstance(source, list) != isinstance(target, list):
             raise UnidaError("One domain is images and the other embeddings. Give both in the same form.")
-        if source.shape[1] != target.shape[1]:
+        if not isinstance(source, list) and not isinstance(target, list) and source.shape[1] != target.shape[1]:
             raise UnidaError(
                 f"Source embeddings have {source.shape[1]} dimensions and target ones {target.shape[1]}. "
                 "Use one model for both."
             )
-        return np.concatenate([source, target])
+        return [*source, *target]
 
 
 class Roster:

@@ -93,7 +93,8 @@ class Run:
     def write_results(self, predictions: Predictions, record: Mapping[str, Any]) -> None:
         assert predictions.embeddings is not None
         predictions.to_csv(self.predictions)
-        write_bytes(self.target, safetensors.numpy.save({"embeddings": predictions.embeddings.astype(np.float16)}))
+        halves = predictions.embeddings.astype(np.float16, copy=False)
+        write_bytes(self.target, safetensors.numpy.save({"embeddings": halves}))
         skipped = [(side, *each) for side in ("source", "target") for each in record[side]["skipped"].items()]
         write_table(self.skipped, ("domain", "path", "reason"), skipped)
         write_json(self.record, record)

@@ -23,8 +23,8 @@ def test_crops_cover_every_place_and_flip_on_request():
     framing, pixels = Framing("square", 2), np.arange(16).reshape(4, 4, 1)
     assert framing.crop(pixels).ravel().tolist() == [5, 6, 9, 10]
     for flip, distinct in ((False, 9), (True, 18)):
-        jitter = Jitter(np.random.default_rng(0), flip)
-        assert len({framing.crop(pixels, jitter).tobytes() for _ in range(300)}) == distinct
+        random = np.random.default_rng(0)
+        assert len({framing.crop(pixels, Jitter.drawn(random, flip)).tobytes() for _ in range(300)}) == distinct
 
 
 def test_rotation_is_counter_clockwise():

@@ -38,6 +38,23 @@ def test_neighbourhood_clustering():
     assert_same_loss(actual, naive_clustering(features, logits, memory, positions, 0.3), raw, logits)
 
 
+def test_images_take_turns_in_a_small_memory():
+    features, memory = normalize(doubles(3, 5)).detach(), normalize(doubles(4, 5, seed=1)).detach()
+    before = memory.clone()
+    cosines = similarities(features, memory, torch.tensor([9, 1, 6]))  # rows 1, 1 and 2
+    torch.testing.assert_close(memory, torch.stack([before[0], features[0], features[2], before[3]]))
+    torch.testing.assert_close(cosines[:, [0, 3]], features @ before[[0, 3]].T)
+    assert (cosines[:, [1, 2]] == -1).all()
+
+
+def test_only_the_paper_recipe_remembers_all_of_a_large_target():
+    data = SimpleNamespace(target=range(20_000))
+    for recipe, rows in (("quick", 16_384), ("paper", 20_000)):
+        dance = Dance(Dance.configure(recipe, {}), classes=3, dim=2)
+        dance.prepare(data)
+        assert len(dance.memory) == rows
+
+
 def test_entropy_separation():
     logits = doubles(12, 10)
     spread = logits * torch.linspace(0.1, 8, 12)[:, None]  # above, inside and below the margin

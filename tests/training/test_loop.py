@@ -4,9 +4,10 @@ import torch
 from toys import assert_same_model, shifted_embeddings, state
 
 from unida import Adapter, UnidaError
+from unida.backbones.encoder import Encoder
 from unida.methods import METHODS
 from unida.methods.stages import Draw, Images
-from unida.training import checkpoint
+from unida.training import checkpoint, loop
 from unida.training.sampling import Sampler
 
 
@@ -53,6 +54,18 @@ def test_paper_recipes_move_frozen_batch_norm_but_not_frozen_weights(tiny, folde
     first, second = (state(tiny("ros", recipe="paper", seed=seed).fit(*folders)) for seed in (0, 1))
     assert not first["encoder.live.0.running_mean"].equal(second["encoder.live.0.running_mean"])
     assert first["encoder.live.0.weight"].equal(second["encoder.live.0.weight"])
+
+
+def test_skipping_passes_that_batch_norm_forgets_changes_nothing(tiny, folders, monkeypatch):
+    passes, forward = [], Encoder.forward
+    monkeypatch.setattr(Encoder, "forward", lambda self, outputs: passes.append(1) or forward(self, outputs))
+    ros = tiny("ros", recipe="paper", settings={"epochs1": 35, "epochs2": 35})
+    quick, made = state(ros.fit(*folders)), len(passes)
+    monkeypatch.setattr(loop, "REMEMBERED_STEPS", 10**9)
+    plain = state(ros.fit(*folders))
+    assert len(passes) >= 2 * made + 20
+    learnt = [name for name in plain if "num_batches" not in name]
+    torch.testing.assert_close([quick[name] for name in learnt], [plain[name] for name in learnt])
 
 
 def test_source_only_never_sees_the_target(tiny, folders):

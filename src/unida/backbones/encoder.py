@@ -30,6 +30,7 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Backbone | None, dim: int) -> None:
         super().__init__()
         self._backbone = backbone if backbone and backbone.spec.finetune != "none" else None
+        self.runs_backbone = bool(self._backbone or (backbone and backbone.spec.live))  # at each training step
         self.tail = self._backbone.tail if self._backbone else Mixer(dim)
         # A live trunk's weights are frozen, but these layers follow `train()` and their statistics are saved.
         trunk = backbone.trunk.modules() if backbone and backbone.spec.live else ()

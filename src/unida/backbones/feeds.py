@@ -6,12 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from itertools import pairwise, zip_longest
+from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
 
+from unida import processes
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
 from unida.data.images import Picture, Unreadable, digest, strict_decoding
@@ -37,8 +40,8 @@ class Feed(ABC):
         """Do ahead, with a progress bar, the slow part of fetching these views."""
 
     @abstractmethod
-    def fetch(self, requests: Sequence[Request], jitter: Jitter | None = None) -> Tensor:
-        """The trunk's outputs. Only a live trunk heeds `jitter`."""
+    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
+        """The trunk's outputs. Only a live trunk heeds `jitters`, of which there is one a request."""
 
     def readable(self, images: Iterable[int]) -> list[int]:
         return [image for image in images if image not in self.unreadable]
@@ -59,9 +62,9 @@ class Feed(ABC):
 class EmbeddingFeed(Feed):
     """Embeddings that the user computed."""
 
-    def __init__(self, embeddings: np.ndarray) -> None:
-        self._embeddings = embeddings
-        self.digests = [hashlib.sha256(row).digest() for row in embeddings]
+    def __init__(self, rows: Sequence[np.ndarray]) -> None:
+        self._rows = rows
+        self.digests = [hashlib.sha256(row.data).digest() for row in rows]
         self.unreadable, self.batch_size = {}, VECTOR_BATCH_SIZE
 
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
@@ -71,8 +74,8 @@ class EmbeddingFeed(Feed):
                 "Give images, or choose another method."
             )
 
-    def fetch(self, requests: Sequence[Request], jitter: Jitter | None = None) -> Tensor:
-        return torch.from_numpy(self._embeddings[[image for image, _ in requests]])
+    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
+        return torch.from_numpy(np.stack([self._rows[image] for image, _ in requests]))
 
 
 class PictureFeed(Feed):
@@ -100,56 +103,58 @@ class PictureFeed(Feed):
         # By content, so that file names do not decide which images share a batch and its rounding.
         readable = sorted(set(images) - set(self.unreadable), key=self.digests.__getitem__)
         wanted = ((image, transform) for image in readable for transform in dict.fromkeys(transforms))
-        missing = [request for request in wanted if self._key(request) not in self._cache]
+        lacking = [request for request in wanted if self._key(request) not in self._cache]
+        missing = list(dict.fromkeys(request for each in processes.gathered(lacking) for request in each))
+        batches = [missing[first : first + self.batch_size] for first in range(0, len(missing), self.batch_size)]
         with progress("Embedding", len(missing), "images") as bar:
-            for requests, pixels in self._decoded(missing):
-                self._store([request for request in requests if request[0] in pixels], pixels)
-                bar.update(len(requests))
+            results = processes.merged(self._computed(processes.own(batches)), len(batches))
+            for batch, (values, unreadable) in zip(batches, results, strict=True):
+                self._cache.put(values)  # by every process, since each machine has its own cache
+                self.unreadable |= unreadable
+                bar.update(len(batch))
 
     def _entry(self, request: Request) -> Tensor:
-        if (value := self._cache.get(self._key(request))) is not None:
-            return safetensors.torch.load(value)["entry"]
-        picture = self._pictures[request[0]]
-        try:
-            return self._store([request], {request[0]: self._backbone.framing.load(picture)})[0]
-        except Unreadable as error:
-            raise UnidaError(f"{picture} became unreadable during the run ({error}). Run again.") from error
+        key, image = self._key(request), request[0]
+        if (value := self._cache.get(key)) is None:
+            ((values, unreadable),) = self._computed([[request]])
+            if unreadable:
+                picture = self._pictures[image]
+                raise UnidaError(f"{picture} became unreadable during the run ({unreadable[image]}). Run again.")
+            self._cache.put(values)
+            value = values[key]
+        return safetensors.torch.load(value)["entry"]
 
     def _key(self, request: Request) -> bytes:
         image, transform = request
         origin = repr((CACHE_VERSION, self._backbone.framing, transform, *self._origin()))
         return hashlib.sha256(self.digests[image] + origin.encode()).digest()
 
-    def _store(self, requests: list[Request], pixels: dict[int, np.ndarray]) -> Sequence[Tensor]:
-        if not requests:
-            return []
-        entries = self._compute([pixels[image] for image, _ in requests], [each for _, each in requests])
-        values = (safetensors.torch.save({"entry": entry.contiguous()}) for entry in entries)
-        self._cache.put(dict(zip(map(self._key, requests), values, strict=True)))
-        return entries
-
-    def _decoded(self, requests: list[Request]) -> Iterator[tuple[list[Request], dict[int, np.ndarray]]]:
-        """Batches with their pixels. Threads decode the next batch while the caller computes."""
-        size = self.batch_size
+    def _computed(self, batches: Sequence[list[Request]]) -> Iterator[tuple[dict[bytes, bytes], dict[int, str]]]:
+        """Each batch's cache values and unreadable images. Threads decode the next batch meanwhile."""
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
 
-            def start(first: int) -> dict[int, Future[np.ndarray]]:
-                images = {image for image, _ in requests[first : first + size]}
-                return {i: threads.submit(self._backbone.framing.load, self._pictures[i]) for i in images}
+            def start(batch: list[Request]) -> dict[int, Future[np.ndarray]]:
+                return {i: threads.submit(self._backbone.framing.load, self._pictures[i]) for i in dict(batch)}
 
-            upcoming = start(0)
-            for first in range(0, len(requests), size):
-                current, upcoming = upcoming, start(first + size)
-                pixels = {}
-                for image, future in current.items():
+            started = pairwise(map(start, [*batches, []]))
+            for batch, (decoding, _) in zip(batches, started, strict=True):
+                pixels, unreadable = {}, {}
+                for image, future in decoding.items():
                     try:
                         pixels[image] = future.result()
                     except Unreadable as error:
-                        self.unreadable[image] = str(error)
-                yield requests[first : first + size], pixels
+                        unreadable[image] = str(error)
+                yield self._values([request for request in batch if request[0] in pixels], pixels), unreadable
 
-    def _run_trunk(self, pixels: list[np.ndarray], transforms: list[Transform], jitter: Jitter | None) -> Tensor:
-        crops = (self._backbone.framing.crop(each, jitter) for each in pixels)
+    def _values(self, requests: list[Request], pixels: dict[int, np.ndarray]) -> dict[bytes, bytes]:
+        if not requests:
+            return {}
+        entries = self._compute([pixels[image] for image, _ in requests], [each for _, each in requests])
+        values = (safetensors.torch.save({"entry": entry.contiguous()}) for entry in entries)
+        return dict(zip(map(self._key, requests), values, strict=True))
+
+    def _run_trunk(self, pixels: list[np.ndarray], transforms: list[Transform], jitters: Sequence[Jitter]) -> Tensor:
+        crops = (self._backbone.framing.crop(*each) for each in zip_longest(pixels, jitters))
         views = [transform(crop) for transform, crop in zip(transforms, crops, strict=True)]
         return self._backbone.run_trunk(torch.from_numpy(np.stack(views)))
 
@@ -161,7 +166,7 @@ class TrunkFeed(PictureFeed):
         super().__init__(pictures, backbone, cache, batch_size)
         self._vectors: dict[Request, Tensor] = {}
 
-    def fetch(self, requests: Sequence[Request], jitter: Jitter | None = None) -> Tensor:
+    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
         return torch.stack([self._entry(request) for request in requests])
 
     def _entry(self, request: Request) -> Tensor:
@@ -176,7 +181,7 @@ class TrunkFeed(PictureFeed):
         return spec.name, spec.sha256, spec.finetune, self._backbone.hardware.precision
 
     def _compute(self, pixels: list[np.ndarray], transforms: list[Transform]) -> Sequence[Tensor]:
-        outputs = self._run_trunk(pixels, transforms, None)
+        outputs = self._run_trunk(pixels, transforms, ())
         dtype = torch.float32 if outputs.ndim == 2 else self._backbone.hardware.dtype
         return outputs.to("cpu", dtype).unbind()
 
@@ -187,10 +192,10 @@ class PixelFeed(PictureFeed):
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         super().prepare(images)
 
-    def fetch(self, requests: Sequence[Request], jitter: Jitter | None = None) -> Tensor:
+    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
         pixels = [self._entry((image, UPRIGHT)).numpy() for image, _ in requests]
         transforms = [transform for _, transform in requests]
-        return self._run_trunk(pixels, transforms, jitter if self._backbone.spec.live else None)
+        return self._run_trunk(pixels, transforms, jitters if self._backbone.spec.live else ())
 
     def _origin(self) -> tuple[object, ...]:
         return ()
@@ -200,16 +205,19 @@ class PixelFeed(PictureFeed):
 
 
 @contextmanager
-def open_feed(
-    items: list[Picture] | np.ndarray, backbone: Backbone | None, batch_size: int | None = None
-) -> Iterator[Feed]:
+def open_feed(items: Sequence[Any], backbone: Backbone | None, batch_size: int | None = None) -> Iterator[Feed]:
     """A feed of embeddings, or of pictures through a backbone, with every image's test view prepared."""
-    if isinstance(items, np.ndarray):
-        yield EmbeddingFeed(items)
+    if backbone is None:
+        yield _agreed(EmbeddingFeed(items))
         return
-    assert backbone is not None
     fixed = not backbone.spec.live and backbone.spec.finetune != "all"
     with closing(Cache()) as cache, strict_decoding():
         feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size or backbone.hardware.batch_size)
-        feed.prepare(range(len(items)))
+        processes.agree((backbone.spec.sha256, backbone.hardware.precision, feed.batch_size), "weights or hardware")
+        _agreed(feed).prepare(range(len(items)))
         yield feed
+
+
+def _agreed(feed: Feed) -> Feed:
+    processes.agree(hashlib.sha256(b"".join(feed.digests)).digest(), "images")
+    return feed

@@ -9,6 +9,7 @@ from unida.cli import options
 from unida.cli.evaluating import evaluate
 from unida.cli.printing import print_summary
 from unida.errors import UnidaError
+from unida.progress import speaks
 
 
 def adapt(
@@ -47,8 +48,9 @@ def adapt(
     from unida.runs import Run
 
     run = Run(out)
-    run.claim(overwrite)
-    from unida.adapter import Adapter
+    if speaks():
+        run.claim(overwrite)
+    from unida import Adapter, distributed
 
     adapter = Adapter(
         method,
@@ -63,7 +65,10 @@ def adapt(
         device=device,
         precision=precision,
     )
-    adapter.fit(places[:-1], places[-1], labels=labels, root=root, checkpoint=run.checkpoint)
+    with distributed():
+        adapter.fit(places[:-1], places[-1], labels=labels, root=root, checkpoint=run.checkpoint)
+    if not speaks():
+        return
     adapter.save(out, overwrite=overwrite)
     print_summary(adapter.predictions_, adapter.record_["findings"])
     if skipped := sum(len(adapter.record_[side]["skipped"]) for side in ("source", "target")):
@@ -90,12 +95,15 @@ def predict(
     from unida.runs import claim_file
 
     skipped = out.parent / f"{out.stem}.skipped.csv"
-    for file in (out, skipped):
+    for file in (out, skipped) if speaks() else ():
         claim_file(file, overwrite)
-    from unida.adapter import Adapter
+    from unida import Adapter, distributed
 
-    adapter = Adapter.load(run, weights=weights, method=method, device=device, precision=precision)
-    predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
+    with distributed():
+        adapter = Adapter.load(run, weights=weights, method=method, device=device, precision=precision)
+        predictions = adapter.predict(images, root=root, strictness=strictness, batch_size=batch_size)
+    if not speaks():
+        return
     predictions.to_csv(out, top)
     print_summary(predictions, {})
     skipped.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ import typer
 from unida.cli import adapting, benchmarking, deploying, describing, evaluating
 from unida.cli.printing import LogLines, complain
 from unida.errors import UnidaError
+from unida.progress import speaks
 
 app = typer.Typer(
     help='Give each image of a new domain one of your classes, or "unknown".',
@@ -29,12 +30,19 @@ app.command()(describing.cache)
 app.command()(adapting.demo)
 
 
+@app.callback()
+def share_or_leave(context: typer.Context) -> None:
+    # Under torchrun, the other commands are the first process's alone.
+    if not speaks() and context.invoked_subcommand not in ("adapt", "predict"):
+        raise typer.Exit
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be outside the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("unida")
     log.handlers, log.propagate = [LogLines()], False
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if speaks() else logging.ERROR)
     try:
         app(prog_name="unida")
     except UnidaError as error:

@@ -4,7 +4,7 @@ Pixels are uint8 arrays of height x width x 3.
 """
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 import numpy as np
 from PIL import Image
@@ -16,10 +16,15 @@ View = Literal["whole", "square", "short"]
 
 @dataclass(frozen=True)
 class Jitter:
-    """Randomness for a training view."""
+    """A training view. Its crop's corner is given in shares of the room that there is."""
 
-    random: np.random.Generator
-    flip: bool
+    top: float
+    left: float
+    mirrored: bool
+
+    @classmethod
+    def drawn(cls, random: np.random.Generator, flip: bool) -> Self:
+        return cls(random.random(), random.random(), flip and random.random() < 0.5)
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,11 @@ class Framing:
         return np.array(image.resize(shape, self.filter, box))
 
     def crop(self, pixels: np.ndarray, jitter: Jitter | None = None) -> np.ndarray:
-        """The centre crop, or with `jitter` a random one."""
+        """The centre crop, or with `jitter` that one."""
         slack = np.array(pixels.shape[:2]) - self.size
-        top, left = jitter.random.integers(slack + 1) if jitter else slack // 2
+        top, left = ((slack + 1) * (jitter.top, jitter.left)).astype(int) if jitter else slack // 2
         cropped = pixels[top : top + self.size, left : left + self.size]
-        return cropped[:, ::-1] if jitter and jitter.flip and jitter.random.random() < 0.5 else cropped
+        return cropped[:, ::-1] if jitter and jitter.mirrored else cropped
 
 
 class Transform(Protocol):

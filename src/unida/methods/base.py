@@ -65,6 +65,10 @@ class Method(nn.Module, ABC):
         """The adapted embeddings, of unit length."""
         return normalize(features)
 
+    def answer(self, features: Tensor) -> tuple[Decision, Tensor]:
+        """`decide` and `embed`. Override it where they share costly work."""
+        return self.decide(features), self.embed(features)
+
     def findings(self, data: Data) -> Findings:
         """Called once, after the last stage, in inference mode."""
         return Findings()

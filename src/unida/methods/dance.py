@@ -3,7 +3,7 @@
 import math
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
@@ -24,8 +24,10 @@ def similarities(features: Tensor, memory: Tensor | None, positions: Tensor) -> 
     live = (features @ features.T).masked_fill(itself, -1)
     if memory is None:
         return live
-    memory[positions] = features.detach()  # masked below, so this equals writing them after the update
-    return torch.cat([(features @ memory.T).index_fill(1, positions, -1), live], 1)
+    rows = positions % len(memory)  # in a memory smaller than the target, images take turns in a row
+    writers = (rows[:, None] == rows).int().argmax(1)  # or two that meet in one would race
+    memory[rows] = features.detach()[writers]  # masked below, so this equals writing them after the update
+    return torch.cat([(features @ memory.T).index_fill(1, rows, -1), live], 1)
 
 
 def neighbourhood_clustering(logits: Tensor, neighbours: Tensor) -> Tensor:
@@ -47,15 +49,18 @@ class DanceSettings(SourceOnlySettings):
     separation: NonNegativeFloat = 0.05
     margin: NonNegativeFloat = 0.5
     memory: bool = True  # without it, an image's neighbours are those of its batch
+    memory_rows: NonNegativeInt = 16_384  # the most; 0 is a row for every target image
     jigsaw: bool = False  # solve jigsaws in place of clustering, with its weight
 
 
 class Dance(SourceOnly):
     settings: DanceSettings
     settings_type = DanceSettings
+    recipes = {"paper": SourceOnly.recipes["paper"] | {"memory_rows": 0}}
 
     def prepare(self, data: Data) -> None:
-        self.memory = nn.Buffer(torch.zeros(len(data.target), self.dim)) if self.settings.memory else None
+        rows = min(len(data.target), self.settings.memory_rows or len(data.target))
+        self.memory = nn.Buffer(torch.zeros(rows, self.dim)) if self.settings.memory else None
         self.jigsaw = nn.Linear(self.dim, len(jigsaws())) if self.settings.jigsaw else None
 
     def draws(self, data: Data) -> dict[str, Draw]:

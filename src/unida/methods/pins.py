@@ -8,6 +8,7 @@ from unida.methods.base import Decision
 from unida.methods.stages import Data
 
 SAME = 3e-3  # unit features closer than this differ by rounding alone
+CHUNK = 4096
 
 
 class Pins(nn.Module):
@@ -22,8 +23,8 @@ class Pins(nn.Module):
     def place(self, data: Data) -> None:
         self.features, self.labels = normalize(data.features(data.taught)), data.taught.labels.to(data.device)
         nearest = torch.ones_like(self.features[:, 0])
-        for chunk in data.features(data.target).split(4096):
-            distances = _distances(self.features, normalize(chunk))
+        for start in range(0, len(data.target), CHUNK):
+            distances = _distances(self.features, normalize(data.features(data.target[start : start + CHUNK])))
             nearest = nearest.minimum(distances.masked_fill(distances < SAME, 1).amin(1))
         self.reach = (nearest / 2).clamp(min=SAME)
 

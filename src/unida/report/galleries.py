@@ -69,7 +69,7 @@ def unknown_galleries(material: Material, album: Album) -> dict[str, Any]:
 def _group(name: str, rows: np.ndarray, material: Material, album: Album) -> dict[str, Any]:
     predictions = material.predictions
     assert predictions.embeddings is not None
-    embeddings = predictions.embeddings[rows]
+    embeddings = predictions.embeddings[rows].astype(np.float32)
     rows = rows[np.argsort(-embeddings @ embeddings.mean(0), kind="stable")]
     # Spread over the inner half: the very nearest are often copies of one photo, and would teach little.
     inner = rows[: max(TYPICAL, len(rows) // 2)]

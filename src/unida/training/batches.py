@@ -1,27 +1,34 @@
 """The data and the batches that a method sees: features on request, whatever is behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from unida import processes
 from unida.backbones.encoder import Encoder
-from unida.backbones.feeds import Feed, Request
+from unida.backbones.feeds import Feed
 from unida.data.views import UPRIGHT, Jitter, Transform
 from unida.methods.stages import Draw, Images
 from unida.progress import progress
+from unida.training.sharing import shared_pass
+
+Result = TypeVar("Result")
 
 
-def encode(feed: Feed, encoder: Encoder, requests: Sequence[Request], device: torch.device) -> Iterator[Tensor]:
-    """Features of the test view, a batch at a time."""
-    with progress("Encoding", len(requests), "images") as bar:
-        for first in range(0, len(requests), feed.batch_size):
-            with torch.no_grad():
-                features = encoder(feed.fetch(requests[first : first + feed.batch_size]).to(device))
-            yield features
-            bar.update(len(features))
+def in_batches(
+    feed: Feed, images: Sequence[int], transform: Transform, use: Callable[[Tensor], Result]
+) -> Iterator[Result]:
+    """What `use` makes of the trunk's outputs for the test view. Processes take the batches in turn."""
+    batches = [images[first : first + feed.batch_size] for first in range(0, len(images), feed.batch_size)]
+    results = (use(feed.fetch([(image, transform) for image in batch])) for batch in processes.own(batches))
+    with progress("Encoding", len(images), "images") as bar:
+        for batch, result in zip(batches, processes.merged(results, len(batches)), strict=True):
+            yield result
+            bar.update(len(batch))
 
 
 @dataclass
@@ -37,10 +44,13 @@ class TrainingData:
     def prepare(self, images: Images, transforms: Sequence[Transform]) -> None:
         self.feed.prepare(images.numbers.tolist(), transforms)
 
+    @torch.no_grad()
     def features(self, images: Images, transform: Transform = UPRIGHT) -> Tensor:
         self.prepare(images, [transform])
-        requests = [(image, transform) for image in images.numbers.tolist()]
-        return torch.cat(list(encode(self.feed, self.encoder, requests, self.device)))
+        batches = in_batches(
+            self.feed, images.numbers.tolist(), transform, lambda outputs: self.encoder(outputs.to(self.device)).cpu()
+        )
+        return torch.cat(list(batches)).to(self.device)
 
 
 class TrainingBatch:
@@ -55,7 +65,7 @@ class TrainingBatch:
     ) -> None:
         self._data, self._draw, self._random = data, draw, random
         # A stream of its own, so that a pass which another batch skips does not change these crops.
-        self._jitter = Jitter(random.spawn(1)[0], draw.flip) if draw.crop else None
+        self._crops = random.spawn(1)[0] if draw.crop and data.encoder.runs_backbone else None
         self._images = draw.images[torch.from_numpy(positions)]
         self._pass: tuple[Tensor, list[Tensor]] | None = None
         self.step, self.remembered = step, remembered
@@ -77,5 +87,10 @@ class TrainingBatch:
         return features, torch.from_numpy(chosen).to(self._data.device)
 
     def _encode(self, transforms: list[Transform]) -> Tensor:
-        requests = list(zip(self._images.numbers.tolist(), transforms, strict=True))
-        return self._data.encoder(self._data.feed.fetch(requests, self._jitter).to(self._data.device))
+        data, requests = self._data, list(zip(self._images.numbers.tolist(), transforms, strict=True))
+        jitters = [Jitter.drawn(self._crops, self._draw.flip) for _ in requests] if self._crops else []
+
+        def encode(part: slice) -> Tensor:
+            return data.encoder(data.feed.fetch(requests[part], jitters[part]).to(data.device))
+
+        return shared_pass(encode, len(requests)) if data.encoder.runs_backbone else encode(slice(None))

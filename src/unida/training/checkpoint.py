@@ -12,6 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from unida import processes
 from unida.errors import UnidaError
 from unida.files import write_bytes
 from unida.training.state import restore, snapshot
@@ -38,8 +39,17 @@ class Checkpoint:
         self._momenta: dict[int, Tensor] = {}
 
     def resume(self) -> Position:
-        if self._file is None or not self._file.exists():
+        if not (found := processes.by_first(self._read)):
             return Position()
+        tensors, position = found
+        self._momenta = {int(name): tensors.pop(name) for name in list(tensors) if name.isdecimal()}
+        restore(self._model, tensors)
+        log.info("Resuming from step %d of stage %d.", position.step, position.stage + 1)
+        return position
+
+    def _read(self) -> tuple[dict[str, Tensor], Position] | None:
+        if self._file is None or not self._file.exists():
+            return None
         try:
             with safe_open(self._file, "pt") as file:
                 notes = file.metadata() or {}
@@ -48,15 +58,11 @@ class Checkpoint:
             raise UnidaError(f"{self._file} is not a checkpoint, or is damaged. Delete it to start again.") from None
         if checksum != _checksum(tensors):
             log.warning("The checkpoint is damaged; training starts again.")
-            return Position()
+            return None
         if notes["fingerprint"] != self._fingerprint:
             log.warning("The checkpoint is of other data or settings; training starts again.")
-            return Position()
-        self._momenta = {int(name): tensors.pop(name) for name in list(tensors) if name.isdecimal()}
-        restore(self._model, tensors)
-        position = Position(**json.loads(notes["position"]))
-        log.info("Resuming from step %d of stage %d.", position.step, position.stage + 1)
-        return position
+            return None
+        return tensors, Position(**json.loads(notes["position"]))
 
     def resume_optimiser(self, optimiser: torch.optim.Optimizer) -> None:
         for number, state in enumerate(optimiser.state.values() if self._momenta else ()):
@@ -64,7 +70,7 @@ class Checkpoint:
         self._momenta = {}
 
     def save_if_due(self, position: Position, optimiser: torch.optim.Optimizer | None = None) -> None:
-        if self._file is None or time.monotonic() - self._saved_at < SAVE_EVERY:
+        if self._file is None or processes.rank() or time.monotonic() - self._saved_at < SAVE_EVERY:
             return
         state = optimiser.state.values() if optimiser else ()
         momenta = {str(number): each["momentum_buffer"].cpu().contiguous() for number, each in enumerate(state)}

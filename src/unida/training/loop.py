@@ -7,13 +7,16 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from unida import processes
 from unida.errors import UnidaError
 from unida.methods.base import Findings, Method
 from unida.methods.stages import Compute, Losses, Steps
 from unida.progress import progress
+from unida.training.allocator import reusing_memory
 from unida.training.batches import TrainingBatch, TrainingData
 from unida.training.checkpoint import Checkpoint, Position
 from unida.training.sampling import Sampler, generator
+from unida.training.sharing import average_gradients
 from unida.training.state import restore, snapshot
 
 CURVE_POINTS = 100  # a stage; only at these does the loop wait for the device
@@ -26,6 +29,7 @@ class Loop:
         self, method: Method, data: TrainingData, seed: int, checkpoint: Path | None, fingerprint: str
     ) -> None:
         self._method, self._data, self._seed = method, data, seed
+        processes.agree(fingerprint, "labels, settings or version of unida")
         method.prepare(data)
         self._model = nn.ModuleDict({"encoder": data.encoder, "method": method}).to(data.device)
         self._pretrained = snapshot(data.encoder)
@@ -43,7 +47,10 @@ class Loop:
                     self._model.eval()
                     stage.run(self._data)
             else:
-                self._descend(stage, watch)
+                with reusing_memory(self._data.encoder.runs_backbone and self._data.device.type == "cpu"):
+                    self._descend(stage, watch)
+            if processes.count() > 1:  # rounding may have parted them, and later stages depend on the state
+                restore(self._model, processes.by_first(lambda: snapshot(self._model)))
             self.position = Position(number + 1, 0, self.position.curves)
             self._checkpoint.save_if_due(self.position)
         self._model.eval()
@@ -68,6 +75,8 @@ class Loop:
                 losses = stage.loss(**self._batches(stage, samplers, step, remembered))
                 optimiser.zero_grad()
                 torch.stack(list(losses.values())).sum().backward()
+                if self._data.encoder.runs_backbone:
+                    average_gradients(self._model.parameters())
                 optimiser.step()
                 position.step = step + 1
                 if _due(step, stage.count, CURVE_POINTS):

@@ -70,14 +70,18 @@ class Auto(Method):
         else:
             self.groups = self._grouped(points)
 
-    def decide(self, features: Tensor) -> Decision:
+    def answer(self, features: Tensor) -> tuple[Decision, Tensor]:
         points = self._placed(features)
         standing = self.contest(points)
         decision = score_rule(standing.similarities / TEMPERATURE, torch.sigmoid(-SHARPNESS * standing.evidence))
-        return self.naming(blended(points, standing.embeddings), decision._replace(group=self.groups[standing.cluster]))
+        decision = decision._replace(group=self.groups[standing.cluster])
+        return self.naming(blended(points, standing.embeddings), decision), standing.embeddings
+
+    def decide(self, features: Tensor) -> Decision:
+        return self.answer(features)[0]
 
     def embed(self, features: Tensor) -> Tensor:
-        return self.contest(self._placed(features)).embeddings
+        return self.answer(features)[1]
 
     def findings(self, data: Data) -> Findings:
         figures, warnings = {}, []
