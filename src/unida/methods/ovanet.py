@@ -21,6 +21,9 @@ def one_vs_all_loss(pairs: Tensor, labels: Tensor) -> Tensor:
 
 
 class OvaNetSettings(TwoDomainsSettings):
+    # At the heads' high rate, the entropy term moves the whole target away from every class.
+    depth_rates = {**TwoDomainsSettings.depth_rates, "none": 0.1}
+
     # Unit rows cannot shrink, so only large steps on short features wash out their random start in a short run.
     lr: PositiveFloat = 0.1
     length: PositiveFloat | None = 5
