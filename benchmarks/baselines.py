@@ -77,15 +77,20 @@ def dance_step(source, target, classes, steps):
     return seconds_a_step(step, [*network.parameters(), *head.parameters()], steps)
 
 
+def block(inputs):
+    return nn.Sequential(nn.Linear(inputs, 256), nn.BatchNorm1d(256), nn.LeakyReLU(0.2))
+
+
+def rotation_heads(classes):
+    return nn.ModuleList(nn.Sequential(block(4096), nn.Linear(256, 4)) for _ in range(classes))
+
+
 def ros_step(source, target, classes, steps):
     """Stage I with the release's five passes. Only the last stage of the ResNet has gradients."""
 
-    def block(inputs):
-        return nn.Sequential(nn.Linear(inputs, 256), nn.BatchNorm1d(256), nn.LeakyReLU(0.2))
-
     network = timm.create_model(RESNET, pretrained=True, num_classes=0).requires_grad_(False)
     classifier = nn.Sequential(block(2048), nn.Linear(256, classes + 1))
-    rotation = nn.ModuleList(nn.Sequential(block(4096), nn.Linear(256, 4)) for _ in range(classes))
+    rotation = rotation_heads(classes)
     pulled = nn.ModuleList(block(4096) for _ in range(classes))
     centres = nn.Embedding(4 * classes, 256 * classes)
     sources = batches(source, 32, lambda image: (CROPPED(image), CROPPED(image).rot90(1, (1, 2))))
@@ -102,6 +107,19 @@ def ros_step(source, target, classes, steps):
 
     trained = nn.ModuleList([network.layer4.requires_grad_(), classifier, rotation, pulled, centres])
     return seconds_a_step(step, trained.parameters(), steps)
+
+
+@torch.no_grad()
+def ros_scoring(target, classes):
+    """Five passes an image, one image at a time."""
+    network, rotation = timm.create_model(RESNET, pretrained=True, num_classes=0).eval(), rotation_heads(classes).eval()
+    started = time.perf_counter()
+    for pixels, _ in DataLoader(Files(target, CROPPED)):
+        anchor = network(pixels)
+        for turns in range(4):
+            pair = torch.cat([anchor, network(pixels.rot90(turns, (2, 3)))], 1)
+            entropy(torch.cat([head(pair) for head in rotation], 1))
+    return time.perf_counter() - started
 
 
 def decode(files):

@@ -1,6 +1,6 @@
 """Time unida beside plain baselines on the CPU, each in a process of its own, and print ratios and peak memory.
 
-    python benchmarks/speed.py OFFICE31_FOLDER [--every N] [--steps N]
+    python benchmarks/speed.py OFFICE31_FOLDER [--every N] [--steps N] [--only commands|recipes]
 
 The task is amazon to webcam, open-partial. Run it on an idle Linux machine, with the backbones already downloaded.
 """
@@ -39,7 +39,7 @@ def called(module, function, *arguments):
 
 
 def training_step(method, settings, steps):
-    """Seconds a step of a paper recipe's first stage, after one to warm up."""
+    """Seconds a step of a paper recipe's first stage, after two to warm up."""
     from unida import Adapter
     from unida.training import loop
 
@@ -48,14 +48,33 @@ def training_step(method, settings, steps):
     def clocked(*arguments):
         note(*arguments)
         ends.append(time.perf_counter())
-        if len(ends) > steps:
+        if len(ends) > steps + 1:
             raise StopIteration
 
     loop.CURVE_POINTS, loop.Loop._note = 10**9, clocked
     try:
         Adapter(method, recipe="paper", settings=settings, device="cpu").fit("source.txt", "target.txt")
     except StopIteration:
-        return (ends[-1] - ends[0]) / steps
+        return (ends[-1] - ends[1]) / steps
+
+
+def ros_scoring():
+    """Seconds for ROS's normality score of the target, after a stage I of one step."""
+    from unida import Adapter
+    from unida.methods.ros import Ros
+
+    score = Ros.score
+
+    def clocked(*arguments):
+        started = time.perf_counter()
+        score(*arguments)
+        raise StopIteration(time.perf_counter() - started)
+
+    Ros.score, Ros._steps = clocked, lambda *_: 1
+    try:
+        Adapter("ros", recipe="paper", device="cpu").fit("source.txt", "target.txt")
+    except StopIteration as stop:
+        return stop.value
 
 
 def decode(files):
@@ -75,9 +94,9 @@ def large_photos(files):
     return [f"{number}.jpg" for number in range(len(files))]
 
 
-def comparisons(source, target, steps):
+def commands(source, target, steps):
     """(work, baseline, unida), each measured as it is asked for."""
-    unida, classes = ("-m", "unida"), len({file.parent for file in source})
+    unida = ("-m", "unida")
     adapt = (*unida, "adapt", "source.txt", "target.txt", "--out", "run", "--overwrite", "--device", "cpu")
     stock = called("baselines", "embed", source + target)
     yield f"adapt, {len(source + target):,} images, cold cache", stock, timed(*adapt)
@@ -86,10 +105,20 @@ def comparisons(source, target, steps):
     predict = (*unida, "predict", "run", photos[0], "--out", "one.csv", "--device", "cpu")
     yield "predict, one image", called("baselines", "load_backbone"), timed(*predict)
     yield "decode 20 JPEGs of 12 megapixels", called("baselines", "decode", photos), called("speed", "decode", photos)
+
+
+def recipes(source, target, steps):
+    classes = len({file.parent for file in source})
     plain = called("baselines", "dance_step", source, target, classes, steps)
     yield "DANCE paper step", plain, called("speed", "training_step", "dance", {}, steps)
     plain = called("baselines", "ros_step", source, target, classes, steps)
     yield "ROS paper step", plain, called("speed", "training_step", "ros", {}, steps)
+    yield "ROS step on a cached trunk", plain, called("speed", "training_step", "ros", {"live": False}, steps)
+    plain = called("baselines", "ros_scoring", target, classes)
+    yield f"ROS scoring, {len(target):,} images", plain, called("speed", "ros_scoring")
+
+
+PARTS = {"commands": commands, "recipes": recipes}
 
 
 def main():
@@ -97,6 +126,7 @@ def main():
     parser.add_argument("office31", type=lambda text: Path(text).absolute(), help="holds amazon/ and webcam/")
     parser.add_argument("--every", type=int, default=1, help="use every Nth image")
     parser.add_argument("--steps", type=int, default=3, help="training steps to time")
+    parser.add_argument("--only", choices=PARTS)
     options = parser.parse_args()
     others = sorted({file.parent.name for file in options.office31.glob("amazon/**/*.jpg")} - set(SHARED.split()))
     with tempfile.TemporaryDirectory() as folder:
@@ -108,7 +138,8 @@ def main():
             sides.append([file for file in files if file.parent.name in SHARED.split() + private][:: options.every])
             Path(f"{name}.txt").write_text("".join(f"{file} {file.parent.name}\n" for file in sides[-1]))
         print("| Work | Baseline, s | unida, s | Ratio | Baseline, MB | unida, MB |\n|---|---|---|---|---|---|")
-        for work, (plain, plain_peak), (ours, peak) in comparisons(*sides, options.steps):
+        parts = [PARTS[options.only]] if options.only else PARTS.values()
+        for work, (plain, plain_peak), (ours, peak) in (row for part in parts for row in part(*sides, options.steps)):
             cells = f"{plain:.2f} | {ours:.2f} | {plain / ours:.1f} | {plain_peak:,.0f} | {peak:,.0f}"
             print(f"| {work} | {cells} |", flush=True)
 
