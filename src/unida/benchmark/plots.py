@@ -83,6 +83,7 @@ def _by_pair(trials: list[Trial], measure: str) -> Plot:
     name = f"{task.dataset}, {task.shift}, {title_of(measure)}"
     figure, (panel,) = panels(name, 1)
     entrants = {entrant: runs for entrant, runs in by_entrant(trials).items() if measure in own_measures(runs)}
+    figure.set_figwidth(max(figure.get_figwidth(), 0.25 * len(pairs) * len(entrants)))  # room for each bar's label
     width, handles = 0.8 / len(entrants), dict[str, Any]()
     for number, (entrant, runs) in enumerate(entrants.items()):
         places, cells = np.arange(len(pairs)) - 0.4 + width * (number + 0.5), by_pair(runs).values()

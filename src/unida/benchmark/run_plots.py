@@ -18,7 +18,7 @@ def learning_curves(trials: Sequence[Trial]) -> Iterator[Plot]:
     """The score of every seed against the step, and beside it the loss terms of each entrant's first."""
     for task, on_task in _by_task(trials).items():
         entrants, metric = by_entrant(on_task), main_metric(on_task)
-        figure, (scores, *losses) = panels(f"{task}: learning curves", 1 + len(entrants), 3)
+        figure, (scores, *losses) = panels(f"{task}: learning curves", 1 + len(entrants))
         lines = {}
         for number, (name, runs) in enumerate(entrants.items()):
             for run in runs:
