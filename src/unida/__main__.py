@@ -1,3 +1,3 @@
 from unida.cli.app import main
 
-main()
+main(may_share=True)  # torchrun starts modules, not commands

@@ -3,6 +3,7 @@
 Inside it, every process must make the same calls in the same order.
 """
 
+import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,18 +25,16 @@ _count = ContextVar("count", default=1)
 @contextmanager
 def distributed() -> Iterator[None]:
     """Under torchrun, share the work of `fit` and `predict` among its processes."""
-    starting = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "TORCHELASTIC_RUN_ID" in os.environ
-    if starting := starting and not dist.is_initialized():
+    if dist.is_available() and dist.is_torchelastic_launched() and not dist.is_initialized():
         if torch.cuda.is_available():
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
         dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())  # a later block reuses it
     token = _count.set(dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1)
     try:
         yield
     finally:
         _count.reset(token)
-        if starting:
-            dist.destroy_process_group()
 
 
 def count() -> int:

@@ -117,3 +117,10 @@ def test_the_command_writes_and_speaks_once(folders, tiny_options, tmp_path, uni
     monkeypatch.setenv("UNIDA_CACHE", str(tmp_path / "cache"))
     unida("adapt", *folders, "--out", tmp_path / "one", *tiny_options)
     assert (tmp_path / "two/predictions.csv").read_text() == (tmp_path / "one/predictions.csv").read_text()
+
+
+def test_the_plain_command_works_alone_within_another_job(folders, tiny_options, tmp_path, unida, monkeypatch):
+    for name, value in {"TORCHELASTIC_RUN_ID": "other", "RANK": "1", "WORLD_SIZE": "2"}.items():
+        monkeypatch.setenv(name, value)
+    status, said, _ = unida("adapt", *folders, "--out", tmp_path, *tiny_options)
+    assert status == 0 and "Report:" in said

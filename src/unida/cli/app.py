@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 
 import typer
@@ -37,7 +38,9 @@ def share_or_leave(context: typer.Context) -> None:
         raise typer.Exit
 
 
-def main() -> None:
+def main(may_share: bool = False) -> None:
+    if not may_share:  # one process of some other job may have called the command, and passed this on
+        os.environ.pop("TORCHELASTIC_RUN_ID", None)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be outside the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("unida")
