@@ -29,7 +29,7 @@ def distributed() -> Iterator[None]:
         if torch.cuda.is_available():
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
         dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
-        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())  # a later block reuses it
+        atexit.register(lambda: dist.destroy_process_group() if dist.is_initialized() else None)  # later blocks use it
     token = _count.set(dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1)
     try:
         yield
