@@ -39,7 +39,13 @@ class Hardware:
         return 8 if self.device.type == "cpu" else 64
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        # Without its cache of cast weights, which would go stale inside a CUDA graph.
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16, cache_enabled=False)
+
+
+def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """On the device, without waiting for its earlier work. Only CUDA takes its copy of the source at once."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def _device(name: str | None) -> torch.device:

@@ -17,7 +17,7 @@ def embedded(monkeypatch):
     """A function that tells how many images went through a trunk since it was last asked."""
     counts, run_trunk = [], Backbone.run_trunk
     monkeypatch.setattr(
-        Backbone, "run_trunk", lambda self, pixels: counts.append(len(pixels)) or run_trunk(self, pixels)
+        Backbone, "run_trunk", lambda self, *views: counts.append(len(views[0])) or run_trunk(self, *views)
     )
 
     def since():

@@ -90,7 +90,7 @@ def test_tiny_and_oblong_images(size, view, tmp_path):
     framing = Framing(view, 32)
     pixels = framing.load(tmp_path / "a.jpg")
     assert max(pixels.shape) <= 4 * framing.side
-    assert np.array_equal(framing.crop(pixels), np.full((32, 32, 3), 9))
+    assert np.array_equal(pixels[framing.window(pixels.shape)], np.full((32, 32, 3), 9))
 
 
 def test_a_200_megapixel_photo_is_decoded_small(tmp_path):

@@ -9,22 +9,21 @@ from unida.data.views import Framing, Jitter, Rotation
 def test_framing_sizes(view, shape):
     framing = Framing(view, 224)
     pixels = framing.load(Image.new("RGB", (600, 400)))
-    assert (pixels.shape[:2], framing.crop(pixels).shape) == (shape, (224, 224, 3))
+    assert (pixels.shape[:2], pixels[framing.window(shape)].shape) == (shape, (224, 224, 3))
 
 
 def test_the_whole_view_keeps_the_edges():
     image = Image.new("RGB", (900, 100))
     image.paste("red", (0, 0, 40, 100))
     framing = Framing("whole", 32)
-    assert framing.crop(framing.load(image))[16, 0, 0] > 200
+    assert framing.load(image)[framing.window((32, 32))][16, 0, 0] > 200
 
 
-def test_crops_cover_every_place_and_flip_on_request():
+def test_crops_cover_every_place():
     framing, pixels = Framing("square", 2), np.arange(16).reshape(4, 4, 1)
-    assert framing.crop(pixels).ravel().tolist() == [5, 6, 9, 10]
-    for flip, distinct in ((False, 9), (True, 18)):
-        random = np.random.default_rng(0)
-        assert len({framing.crop(pixels, Jitter.drawn(random, flip)).tobytes() for _ in range(300)}) == distinct
+    assert pixels[framing.window((4, 4))].ravel().tolist() == [5, 6, 9, 10]
+    random = np.random.default_rng(0)
+    assert len({pixels[framing.window((4, 4), Jitter.drawn(random, False))].tobytes() for _ in range(300)}) == 9
 
 
 def test_rotation_is_counter_clockwise():

@@ -22,7 +22,7 @@ folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
 os.environ["UNIDA_CACHE"] = str(folder / f"cache{rank}")  # as on two machines
 adapters, (source, target) = pickle.loads((folder / "job").read_bytes())
 seen, run_trunk, found = [], Backbone.run_trunk, {}
-Backbone.run_trunk = lambda self, pixels: seen.append(len(pixels)) or run_trunk(self, pixels)
+Backbone.run_trunk = lambda self, *views: seen.append(len(views[0])) or run_trunk(self, *views)
 checkpoint.SAVE_EVERY = 0
 
 def stop(stage, step, predictions):

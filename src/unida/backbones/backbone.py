@@ -1,20 +1,22 @@
 """A pretrained timm model, built only once something has to be computed with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import timm
 import torch
-from timm.models import load_state_dict
+from timm.models import VGG, ResNet, VisionTransformer, load_state_dict
 from torch import Tensor, nn
 
 from unida.backbones.cuts import Depth, cut
 from unida.backbones.weights import pretrained_config, sha256, weights_file
-from unida.data.views import Framing, View
+from unida.data.views import Framing, Jitter, Rotation, Transform, View
 from unida.errors import UnidaError
-from unida.hardware import Hardware
+from unida.hardware import Hardware, sent
 
 
 @dataclass(frozen=True)
@@ -58,21 +60,36 @@ class Backbone:
     def tail(self) -> nn.Module:
         return self._parts[1]
 
+    @property
+    def capturable(self) -> bool:
+        """Whether its passes can be CUDA graphs. Other families may wait for the host in the middle of one."""
+        return self.hardware.device.type == "cuda" and isinstance(self._network, ResNet | VisionTransformer | VGG)
+
     @torch.no_grad()
-    def run_trunk(self, pixels: Tensor) -> Tensor:
+    def run_trunk(self, pixels: Sequence[Tensor], transforms: Sequence[Transform], jitters: Sequence[Jitter]) -> Tensor:
+        """On a view of each image. Without `jitters`, crops are taken at the centre."""
+        views = torch.stack([self._view(*each) for each in zip_longest(pixels, transforms, jitters)])
         with self.hardware.autocast():
-            return self.trunk(pixels.to(self.hardware.device))
+            return self.trunk(sent(views, self.hardware.device))
+
+    def _view(self, pixels: Tensor, transform: Transform, jitter: Jitter | None) -> Tensor:
+        crop = pixels[self.framing.window(pixels.shape, jitter)]
+        crop = crop.flip(1) if jitter and jitter.mirrored else crop
+        if isinstance(transform, Rotation):  # on the pixels' own device
+            return crop.rot90(transform.turns) if transform.turns else crop
+        return torch.from_numpy(np.array(transform(crop.cpu().numpy()))).to(crop.device)
 
     @cached_property
     def _parts(self) -> tuple[nn.Module, nn.Module]:
         config = pretrained_config(self.spec.name)
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
-            trunk, tail = cut(self._network().eval().requires_grad_(False), self.spec.finetune)
+            trunk, tail = cut(self._network.eval().requires_grad_(False), self.spec.finetune)
         trunk = nn.Sequential(_Normalise(config.mean, config.std), trunk)
         for part in (trunk, tail.requires_grad_()):
             part.to(self.hardware.device, memory_format=self.hardware.layout)  # type: ignore[call-overload]
         return trunk, tail
 
+    @cached_property
     def _network(self) -> nn.Module:
         name, config = self.spec.name, pretrained_config(self.spec.name)
         try:

@@ -35,6 +35,8 @@ class Encoder(nn.Module):
         # A live trunk's weights are frozen, but these layers follow `train()` and their statistics are saved.
         trunk = backbone.trunk.modules() if backbone and backbone.spec.live else ()
         self.live = nn.ModuleList(layer for layer in trunk if isinstance(layer, nn.BatchNorm2d | nn.Dropout))
+        parts = (backbone.trunk, self.tail) if self.runs_backbone and backbone and backbone.capturable else ()
+        self.capturable = parts if self._backbone else parts[:1]
         self._norms = [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)]
 
     def forward(self, outputs: Tensor) -> Tensor:
@@ -50,25 +52,27 @@ class Encoder(nn.Module):
     @contextmanager
     def recording(self) -> Iterator[list[Tensor]]:
         """Record the batch statistics of one training pass, for `replay`."""
-        before = [running.clone() for running, _ in self._running()]
-        statistics: list[Tensor] = []
+        running, momenta = self._running()
+        statistics = list(torch._foreach_mul(running, 1)) if running else []  # copies, in one kernel
         yield statistics
-        for old, (new, momentum) in zip(before, self._running(), strict=True):
-            statistics.append(torch.lerp(old, new, 1 / momentum))
+        if running:
+            torch._foreach_lerp_(statistics, running, [1 / each for each in momenta])
 
     def replay(self, statistics: list[Tensor]) -> None:
         """Move the running statistics as a repeat of that pass would, without its arithmetic."""
-        for statistic, (running, momentum) in zip(statistics, self._running(), strict=True):
-            running.lerp_(statistic, momentum)
+        running, momenta = self._running()
+        if running:
+            torch._foreach_lerp_(running, statistics, momenta)
 
-    def _running(self) -> list[tuple[Tensor, float]]:
+    def _running(self) -> tuple[list[Tensor], list[float]]:
         # `.data`, since autograd would take the update for a change to something that it saved.
-        return [
+        pairs = [
             (running.data, norm.momentum)
             for norm in self._norms
             for running in (norm.running_mean, norm.running_var)
             if running is not None and norm.momentum
         ]
+        return [running for running, _ in pairs], [momentum for _, momentum in pairs]
 
 
 @torch.no_grad()

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ from unida.backbones.cache import Cache
 from unida.data.images import Picture, Unreadable, digest, strict_decoding
 from unida.data.views import UPRIGHT, Jitter, Transform
 from unida.errors import UnidaError, some
+from unida.hardware import sent
 from unida.progress import progress
 
 log = logging.getLogger(__name__)
 
 CACHE_VERSION = 1  # raise it when decoding or the trunk changes what an entry holds
 VECTOR_BATCH_SIZE = 4096
+RESIDENT_SHARE = 0.1  # of a GPU's free memory, for decoded images
 
 Request = tuple[int, Transform]
 
@@ -97,7 +99,7 @@ class PictureFeed(Feed):
         """What an entry depends on, besides its image and transform."""
 
     @abstractmethod
-    def _compute(self, pixels: list[np.ndarray], transforms: list[Transform]) -> Sequence[Tensor]: ...
+    def _compute(self, pixels: list[Tensor], transforms: list[Transform]) -> Sequence[Tensor]: ...
 
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         # By content, so that file names do not decide which images share a batch and its rounding.
@@ -149,14 +151,10 @@ class PictureFeed(Feed):
     def _values(self, requests: list[Request], pixels: dict[int, np.ndarray]) -> dict[bytes, bytes]:
         if not requests:
             return {}
-        entries = self._compute([pixels[image] for image, _ in requests], [each for _, each in requests])
+        images, transforms = zip(*requests, strict=True)
+        entries = self._compute([torch.from_numpy(pixels[image]) for image in images], list(transforms))
         values = (safetensors.torch.save({"entry": entry.contiguous()}) for entry in entries)
         return dict(zip(map(self._key, requests), values, strict=True))
-
-    def _run_trunk(self, pixels: list[np.ndarray], transforms: list[Transform], jitters: Sequence[Jitter]) -> Tensor:
-        crops = (self._backbone.framing.crop(*each) for each in zip_longest(pixels, jitters))
-        views = [transform(crop) for transform, crop in zip(transforms, crops, strict=True)]
-        return self._backbone.run_trunk(torch.from_numpy(np.stack(views)))
 
 
 class TrunkFeed(PictureFeed):
@@ -180,8 +178,8 @@ class TrunkFeed(PictureFeed):
         spec = self._backbone.spec
         return spec.name, spec.sha256, spec.finetune, self._backbone.hardware.precision
 
-    def _compute(self, pixels: list[np.ndarray], transforms: list[Transform]) -> Sequence[Tensor]:
-        outputs = self._run_trunk(pixels, transforms, ())
+    def _compute(self, pixels: list[Tensor], transforms: list[Transform]) -> Sequence[Tensor]:
+        outputs = self._backbone.run_trunk(pixels, transforms, ())
         dtype = torch.float32 if outputs.ndim == 2 else self._backbone.hardware.dtype
         return outputs.to("cpu", dtype).unbind()
 
@@ -189,19 +187,31 @@ class TrunkFeed(PictureFeed):
 class PixelFeed(PictureFeed):
     """A trunk that runs at every step: only the decoded pixels are cached."""
 
+    def __init__(self, pictures: Sequence[Picture], backbone: Backbone, cache: Cache, batch_size: int) -> None:
+        super().__init__(pictures, backbone, cache, batch_size)
+        device, self._resident = backbone.hardware.device, dict[int, Tensor]()
+        self._room = RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0  # bytes
+
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         super().prepare(images)
 
     def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
-        pixels = [self._entry((image, UPRIGHT)).numpy() for image, _ in requests]
-        transforms = [transform for _, transform in requests]
-        return self._run_trunk(pixels, transforms, jitters if self._backbone.spec.live else ())
+        pixels, transforms = [self._pixels(image) for image, _ in requests], [each for _, each in requests]
+        return self._backbone.run_trunk(pixels, transforms, jitters if self._backbone.spec.live else ())
+
+    def _pixels(self, image: int) -> Tensor:
+        """On the device, where a GPU keeps as many as it has room for."""
+        if (pixels := self._resident.get(image)) is None:
+            pixels = sent(self._entry((image, UPRIGHT)), self._backbone.hardware.device)
+            if pixels.nbytes <= self._room:
+                self._resident[image], self._room = pixels, self._room - pixels.nbytes
+        return pixels
 
     def _origin(self) -> tuple[object, ...]:
         return ()
 
-    def _compute(self, pixels: list[np.ndarray], transforms: list[Transform]) -> Sequence[Tensor]:
-        return [torch.from_numpy(each) for each in pixels]
+    def _compute(self, pixels: list[Tensor], transforms: list[Transform]) -> Sequence[Tensor]:
+        return pixels
 
 
 @contextmanager

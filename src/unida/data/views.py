@@ -3,6 +3,7 @@
 Pixels are uint8 arrays of height x width x 3.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self
 
@@ -58,12 +59,11 @@ class Framing:
         shape = (side * wide // short, side * high // short)
         return np.array(image.resize(shape, self.filter, box))
 
-    def crop(self, pixels: np.ndarray, jitter: Jitter | None = None) -> np.ndarray:
-        """The centre crop, or with `jitter` that one."""
-        slack = np.array(pixels.shape[:2]) - self.size
-        top, left = ((slack + 1) * (jitter.top, jitter.left)).astype(int) if jitter else slack // 2
-        cropped = pixels[top : top + self.size, left : left + self.size]
-        return cropped[:, ::-1] if jitter and jitter.mirrored else cropped
+    def window(self, shape: Sequence[int], jitter: Jitter | None = None) -> tuple[slice, slice]:
+        """The rows and columns of the centre crop, or with `jitter` of that one."""
+        high, wide = shape[0] - self.size, shape[1] - self.size
+        top, left = (int((high + 1) * jitter.top), int((wide + 1) * jitter.left)) if jitter else (high // 2, wide // 2)
+        return slice(top, top + self.size), slice(left, left + self.size)
 
 
 class Transform(Protocol):

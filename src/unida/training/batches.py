@@ -12,6 +12,7 @@ from unida import processes
 from unida.backbones.encoder import Encoder
 from unida.backbones.feeds import Feed
 from unida.data.views import UPRIGHT, Jitter, Transform
+from unida.hardware import sent
 from unida.methods.stages import Draw, Images
 from unida.progress import progress
 from unida.training.sharing import shared_pass
@@ -69,8 +70,8 @@ class TrainingBatch:
         self._images = draw.images[torch.from_numpy(positions)]
         self._pass: tuple[Tensor, list[Tensor]] | None = None
         self.step, self.remembered = step, remembered
-        self.positions = torch.from_numpy(positions).to(data.device)
-        self.labels = self._images.labels.to(data.device)
+        self.positions = sent(torch.from_numpy(positions), data.device)
+        self.labels = sent(self._images.labels, data.device)
 
     def features(self) -> Tensor:
         if self._pass is None:
@@ -84,13 +85,13 @@ class TrainingBatch:
         among = among or self._draw.transforms
         chosen = self._random.integers(len(among), size=len(self._images))
         features = self._encode([among[each] for each in chosen])
-        return features, torch.from_numpy(chosen).to(self._data.device)
+        return features, sent(torch.from_numpy(chosen), self._data.device)
 
     def _encode(self, transforms: list[Transform]) -> Tensor:
         data, requests = self._data, list(zip(self._images.numbers.tolist(), transforms, strict=True))
         jitters = [Jitter.drawn(self._crops, self._draw.flip) for _ in requests] if self._crops else []
 
         def encode(part: slice) -> Tensor:
-            return data.encoder(data.feed.fetch(requests[part], jitters[part]).to(data.device))
+            return data.encoder(sent(data.feed.fetch(requests[part], jitters[part]), data.device))
 
         return shared_pass(encode, len(requests)) if data.encoder.runs_backbone else encode(slice(None))
