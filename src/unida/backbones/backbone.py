@@ -13,6 +13,7 @@ from timm.models import VGG, ResNet, VisionTransformer, load_state_dict
 from torch import Tensor, nn
 
 from unida.backbones.cuts import Depth, cut
+from unida.backbones.frozen import tune
 from unida.backbones.weights import pretrained_config, sha256, weights_file
 from unida.data.views import Framing, Jitter, Rotation, Transform, View
 from unida.errors import UnidaError
@@ -84,6 +85,7 @@ class Backbone:
         config = pretrained_config(self.spec.name)
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
             trunk, tail = cut(self._network.eval().requires_grad_(False), self.spec.finetune)
+        tune(trunk, self.spec.size, self.hardware)
         trunk = nn.Sequential(_Normalise(config.mean, config.std), trunk)
         for part in (trunk, tail.requires_grad_()):
             part.to(self.hardware.device, memory_format=self.hardware.layout)  # type: ignore[call-overload]

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from unida import processes
+from unida.backbones.allocator import reusing_memory
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
 from unida.data.images import Picture, Unreadable, digest, strict_decoding
@@ -221,7 +222,7 @@ def open_feed(items: Sequence[Any], backbone: Backbone | None, batch_size: int |
         yield _agreed(EmbeddingFeed(items))
         return
     fixed = not backbone.spec.live and backbone.spec.finetune != "all"
-    with closing(Cache()) as cache, strict_decoding():
+    with closing(Cache()) as cache, strict_decoding(), reusing_memory(backbone.hardware.device.type == "cpu"):
         feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size or backbone.hardware.batch_size)
         processes.agree((backbone.spec.sha256, backbone.hardware.precision, feed.batch_size), "weights or hardware")
         _agreed(feed).prepare(range(len(items)))

@@ -12,7 +12,6 @@ from unida.errors import UnidaError
 from unida.methods.base import Findings, Method
 from unida.methods.stages import Compute, Losses, Steps
 from unida.progress import progress
-from unida.training.allocator import reusing_memory
 from unida.training.batches import TrainingBatch, TrainingData
 from unida.training.checkpoint import Checkpoint, Position
 from unida.training.replays import Replays
@@ -48,8 +47,7 @@ class Loop:
                     self._model.eval()
                     stage.run(self._data)
             else:
-                with reusing_memory(self._data.encoder.runs_backbone and self._data.device.type == "cpu"):
-                    self._descend(stage, watch)
+                self._descend(stage, watch)
             if processes.count() > 1:  # rounding may have parted them, and later stages depend on the state
                 restore(self._model, processes.by_first(lambda: snapshot(self._model)))
             self.position = Position(number + 1, 0, self.position.curves)

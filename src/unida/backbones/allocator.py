@@ -1,4 +1,4 @@
-"""Keeping freed memory between steps."""
+"""Keeping freed memory between batches."""
 
 import ctypes
 import platform
@@ -10,7 +10,7 @@ TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4  # mallopt's parameters
 
 @contextmanager
 def reusing_memory(wanted: bool) -> Iterator[None]:
-    """glibc hands each large block back to the system, so every step would fault its activations in again."""
+    """glibc hands each large block back to the system, so every batch would fault its activations in again."""
     if not wanted or platform.libc_ver()[0] != "glibc":
         yield
         return
