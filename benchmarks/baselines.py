@@ -1,14 +1,13 @@
 """The plain way to do what unida does: stock timm, default layout, a DataLoader that decodes at every step."""
 
 import time
-from itertools import chain, repeat
 
 import timm
 import torch
 from PIL import Image
 from torch import nn
 from torch.nn.functional import cross_entropy, normalize
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, RandomSampler
 from torchvision import transforms
 
 DINO, RESNET = "vit_base_patch14_dinov2.lvd142m", "resnet50.tv_in1k"
@@ -27,32 +26,46 @@ class Files(torch.utils.data.Dataset):
         return self.view(Image.open(self.files[index]).convert("RGB")), index
 
 
-def batches(files, size, view=CROPPED):
-    return chain.from_iterable(repeat(DataLoader(Files(files, view), size, shuffle=True, drop_last=True)))
+def batches(files, size, device, view=CROPPED):
+    """For a GPU, four processes decode them."""
+    order, gpu = RandomSampler(files, num_samples=10**7), device == "cuda"
+    for batch in DataLoader(Files(files, view), size, sampler=order, num_workers=4 * gpu, pin_memory=gpu):
+        yield [each.to(device) for each in batch]
 
 
-def seconds_a_step(step, parameters, steps):
-    """After one step to warm up. Labels are made up, since they do not change the arithmetic."""
+def seconds_a_step(step, parameters, steps, device):
+    """In float32 on a CPU, and under autocast on a GPU. Labels are made up: they do not change the arithmetic."""
     optimiser = torch.optim.SGD(parameters, 1e-4, momentum=0.9, nesterov=True, weight_decay=5e-4)
-    ends = []
-    for _ in range(steps + 1):
-        optimiser.zero_grad()
-        step().backward()
-        optimiser.step()
-        ends.append(time.perf_counter())
-    return (ends[-1] - ends[0]) / steps
+    for count in (max(1, steps // 4), steps):  # the first to warm up
+        started = time.perf_counter()
+        for _ in range(count):
+            optimiser.zero_grad()
+            with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+                loss = step()
+            loss.backward()
+            optimiser.step()
+        loss.item()  # waits for the device
+    return (time.perf_counter() - started) / steps
 
 
-def load_backbone():
-    return timm.create_model(DINO, pretrained=True, num_classes=0, img_size=224).eval()
+def resnet(device):
+    return timm.create_model(RESNET, pretrained=True, num_classes=0).to(device)
 
 
-def embed(files):
-    """Only the embedding, under bfloat16 autocast."""
-    network, view = load_backbone(), transforms.Compose([transforms.Resize((224, 224)), *TENSOR])
-    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
-        for pixels, _ in DataLoader(Files(files, view), 32):
-            network(pixels)
+def dino(device):
+    return timm.create_model(DINO, pretrained=True, num_classes=0, img_size=224).eval().to(device)
+
+
+def load_backbone(device):
+    dino(device)
+
+
+def embed(files, device, bfloat16=True):
+    """Only the embedding."""
+    network, view = dino(device), transforms.Compose([transforms.Resize((224, 224)), *TENSOR])
+    with torch.inference_mode(), torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+        for pixels, _ in DataLoader(Files(files, view), 32, num_workers=4 * (device == "cuda")):
+            network(pixels.to(device)).cpu()
 
 
 def entropy(logits):
@@ -60,9 +73,10 @@ def entropy(logits):
     return -(probabilities * (probabilities + 1e-5).log()).sum(1)
 
 
-def dance_step(source, target, classes, steps):
-    network, head = timm.create_model(RESNET, pretrained=True, num_classes=0), nn.Linear(2048, classes, bias=False)
-    memory, sources, targets = torch.zeros(len(target), 2048), batches(source, 36), batches(target, 36)
+def dance_step(source, target, classes, steps, device):
+    network, head = resnet(device), nn.Linear(2048, classes, bias=False, device=device)
+    memory = torch.zeros(len(target), 2048, device=device)
+    sources, targets = batches(source, 36, device), batches(target, 36, device)
 
     def step():
         (labelled, numbers), (unlabelled, positions) = next(sources), next(targets)
@@ -74,7 +88,7 @@ def dance_step(source, target, classes, steps):
         memory.copy_(normalize(memory))
         return loss + 0.05 * (entropy(row).mean() - (entropy(logits) - 1.15).abs().clamp(min=0.5).mean())
 
-    return seconds_a_step(step, [*network.parameters(), *head.parameters()], steps)
+    return seconds_a_step(step, [*network.parameters(), *head.parameters()], steps, device)
 
 
 def block(inputs):
@@ -85,19 +99,19 @@ def rotation_heads(classes):
     return nn.ModuleList(nn.Sequential(block(4096), nn.Linear(256, 4)) for _ in range(classes))
 
 
-def ros_step(source, target, classes, steps):
+def ros_step(source, target, classes, steps, device):
     """Stage I with the release's five passes. Only the last stage of the ResNet has gradients."""
-
-    network = timm.create_model(RESNET, pretrained=True, num_classes=0).requires_grad_(False)
+    network = resnet(device).requires_grad_(False)
     classifier = nn.Sequential(block(2048), nn.Linear(256, classes + 1))
     rotation = rotation_heads(classes)
     pulled = nn.ModuleList(block(4096) for _ in range(classes))
     centres = nn.Embedding(4 * classes, 256 * classes)
-    sources = batches(source, 32, lambda image: (CROPPED(image), CROPPED(image).rot90(1, (1, 2))))
-    targets = batches(target, 32)
+    sources = batches(source, 32, device, lambda image: torch.stack([CROPPED(image), CROPPED(image).rot90(1, (1, 2))]))
+    targets = batches(target, 32, device)
 
     def step():
-        ((anchor, rotated), numbers), (unlabelled, _) = next(sources), next(targets)
+        (views, numbers), (unlabelled, _) = next(sources), next(targets)
+        anchor, rotated = views.unbind(1)
         loss = cross_entropy(classifier(network(anchor)), numbers % classes)
         classifier(network(unlabelled))
         pairs, labels = torch.cat([network(rotated), network(anchor)], 1), numbers % (4 * classes)
@@ -105,20 +119,20 @@ def ros_step(source, target, classes, steps):
         loss += 3 * cross_entropy(torch.cat([head(pairs) for head in rotation], 1), labels)
         return loss + 0.1 * (torch.cat([head(pairs) for head in pulled], 1) - centres(labels)).square().sum(1).mean()
 
-    trained = nn.ModuleList([network.layer4.requires_grad_(), classifier, rotation, pulled, centres])
-    return seconds_a_step(step, trained.parameters(), steps)
+    trained = nn.ModuleList([network.layer4.requires_grad_(), classifier, rotation, pulled, centres]).to(device)
+    return seconds_a_step(step, trained.parameters(), steps, device)
 
 
 @torch.no_grad()
-def ros_scoring(target, classes):
+def ros_scoring(target, classes, device):
     """Five passes an image, one image at a time."""
-    network, rotation = timm.create_model(RESNET, pretrained=True, num_classes=0).eval(), rotation_heads(classes).eval()
+    network, rotation = resnet(device).eval(), rotation_heads(classes).to(device).eval()
     started = time.perf_counter()
     for pixels, _ in DataLoader(Files(target, CROPPED)):
-        anchor = network(pixels)
+        anchor = network(pixels := pixels.to(device))
         for turns in range(4):
             pair = torch.cat([anchor, network(pixels.rot90(turns, (2, 3)))], 1)
-            entropy(torch.cat([head(pair) for head in rotation], 1))
+            entropy(torch.cat([head(pair) for head in rotation], 1)).item()
     return time.perf_counter() - started
 
 

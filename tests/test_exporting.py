@@ -19,12 +19,12 @@ def framed(file, rule):
     return pixels[top : top + size, left : left + size]
 
 
-def assert_agrees(file, make_inputs, expected):
+def assert_agrees(file, make_inputs, expected, within=2e-3):
     session = onnxruntime.InferenceSession(file)
     metadata = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
     label, confidence, score = session.run(["label", "confidence", "unknown_score"], make_inputs(metadata))
     assert [metadata["labels"][index] for index in label] == list(expected.label)
-    np.testing.assert_allclose([confidence, score], [expected.confidence, expected.unknown_score], atol=2e-3)
+    np.testing.assert_allclose([confidence, score], [expected.confidence, expected.unknown_score], atol=within)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,17 @@ def test_pixels_to_labels(options, tiny, folders, tmp_path):
         tmp_path / "model.onnx",
         lambda metadata: {"pixels": np.stack([framed(file, metadata["resize"]) for file in files])},
         adapter.predictions_,
+    )
+
+
+def test_a_fast_model_is_exported_in_floats(tiny, folders, tmp_path):
+    adapter, files = tiny(backbone="test_vit", fast=True).fit(*folders), sorted(folders[1].glob("*/*"))
+    adapter.export(tmp_path / "model.onnx")
+    assert_agrees(
+        tmp_path / "model.onnx",
+        lambda metadata: {"pixels": np.stack([framed(file, metadata["resize"]) for file in files])},
+        adapter.predictions_,
+        within=0.05,
     )
 
 

@@ -41,6 +41,7 @@ class Adapter:
     backbone: str | None = None
     weights: Place | None = None
     finetune: str | None = None
+    fast: bool = False
     seed: int = 0
     strictness: float = 0.5
     unknowns: bool = True
@@ -171,7 +172,8 @@ class Adapter:
         """The checked settings that `fit` will use."""
         if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**32:
             raise UnidaError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}.")
-        method, options = find_method(self.method), {"backbone": self.backbone, "finetune": self.finetune}
+        method = find_method(self.method)
+        options = {"backbone": self.backbone, "finetune": self.finetune, "fast": self.fast or None}
         changes = {name: value for name, value in options.items() if value is not None} | dict(self.settings or {})
         settings = method.configure(self.recipe, changes)
         strictness = _checked_strictness(self.strictness) * (self.unknowns and settings.rejects)

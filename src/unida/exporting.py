@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def export_onnx(model: Model, file: Path, strictness: float) -> None:
     """In float32, from a batch of uint8 pixels (or of embeddings) to `OUTPUTS`."""
     if not find_spec("onnxscript"):
         raise UnidaError("Exporting needs unida's onnx extra: pip install onnx onnxscript")
-    backbone = model.backbone and Backbone(model.backbone.spec, Hardware.find("cpu", "float32"))
+    backbone = model.backbone and Backbone(replace(model.backbone.spec, fast=False), Hardware.find("cpu", "float32"))
     deployed = _Deployed(model.rebuilt(backbone), strictness).eval()
     if sum(tensor.nbytes for tensor in deployed.parameters()) >= MOST_BYTES:
         raise UnidaError("This model is over the 2 GB that one ONNX file holds. Adapt with a smaller backbone.")

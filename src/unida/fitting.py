@@ -115,8 +115,8 @@ def _check_classes(plan: Plan, labels: Iterable[str]) -> None:
 def _backbone(plan: Plan, embeddings: bool) -> Backbone | None:
     settings = plan.settings
     if not embeddings:
-        spec = specify(settings.backbone, plan.weights, settings.size, settings.view, settings.finetune, settings.live)
-        return Backbone(spec, plan.hardware)
+        options = settings.size, settings.view, settings.finetune, settings.live, settings.fast
+        return Backbone(specify(settings.backbone, plan.weights, *options), plan.hardware)
     if settings.finetune != "none" or settings.live:
         raise UnidaError("Fine-tuning and paper recipes need pixels, not embeddings. Give images, or drop them.")
     return None

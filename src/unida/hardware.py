@@ -30,6 +30,14 @@ class Hardware:
         return str(self.dtype).removeprefix("torch.")
 
     @property
+    def integer_bits(self) -> int:
+        """Of a weight in oneDNN's fast integer products; 0 where it has none. Without VNNI, 8 would overflow."""
+        has = torch.cpu.get_capabilities().get
+        if self.device.type != "cpu" or not torch.backends.mkldnn.is_available() or not has("avx2"):
+            return 0
+        return 8 if has("avx512_vnni") or has("avx_vnni") else 7
+
+    @property
     def layout(self) -> torch.memory_format:
         return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
 

@@ -13,7 +13,7 @@ from timm.models import VGG, ResNet, VisionTransformer, load_state_dict
 from torch import Tensor, nn
 
 from unida.backbones.cuts import Depth, cut
-from unida.backbones.frozen import tune
+from unida.backbones.frozen import quantise, tune
 from unida.backbones.weights import pretrained_config, sha256, weights_file
 from unida.data.views import Framing, Jitter, Rotation, Transform, View
 from unida.errors import UnidaError
@@ -31,13 +31,16 @@ class Spec:
     view: View
     finetune: Depth
     live: bool  # the trunk sees random crops and its batch norm follows the data
+    fast: bool = False  # frozen transformer blocks multiply in int8, where the hardware gains by it
 
 
-def specify(name: str, weights: Path | None, size: int | None, view: View, finetune: Depth, live: bool) -> Spec:
+def specify(
+    name: str, weights: Path | None, size: int | None, view: View, finetune: Depth, live: bool, fast: bool = False
+) -> Spec:
     # DINOv2 lists the 518 px of its last training phase; it is evaluated at 224 px.
     usual_size = 224 if "dinov2" in name else pretrained_config(name).input_size[-1]
     file = None if weights is None else str(weights.absolute())
-    return Spec(name, file, sha256(weights_file(name, file)), size or usual_size, view, finetune, live)
+    return Spec(name, file, sha256(weights_file(name, file)), size or usual_size, view, finetune, live, fast)
 
 
 class Backbone:
@@ -45,12 +48,18 @@ class Backbone:
         self.spec = spec
         self.hardware = hardware
         self.framing = Framing(spec.view, spec.size)
+        self.bits = hardware.integer_bits if spec.fast else 0  # of the frozen weights; 0 leaves them floats
         self._file = weights_file(spec.name, spec.weights)
         if sha256(self._file) != spec.sha256:
             raise UnidaError(
                 f"{self._file} is not the weights that this model was trained on (SHA-256 {spec.sha256}). "
                 "Give those with --weights."
             )
+
+    @property
+    def arithmetic(self) -> str:
+        """All that the hardware changes in the outputs."""
+        return self.hardware.precision + (f" and int{self.bits}" if self.bits else "")
 
     @property
     def trunk(self) -> nn.Module:
@@ -85,6 +94,8 @@ class Backbone:
         config = pretrained_config(self.spec.name)
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
             trunk, tail = cut(self._network.eval().requires_grad_(False), self.spec.finetune)
+        if self.bits:
+            quantise(trunk, self.bits)
         tune(trunk, self.spec.size, self.hardware)
         trunk = nn.Sequential(_Normalise(config.mean, config.std), trunk)
         for part in (trunk, tail.requires_grad_()):

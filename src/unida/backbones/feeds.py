@@ -177,7 +177,7 @@ class TrunkFeed(PictureFeed):
 
     def _origin(self) -> tuple[object, ...]:
         spec = self._backbone.spec
-        return spec.name, spec.sha256, spec.finetune, self._backbone.hardware.precision
+        return spec.name, spec.sha256, spec.finetune, self._backbone.arithmetic
 
     def _compute(self, pixels: list[Tensor], transforms: list[Transform]) -> Sequence[Tensor]:
         outputs = self._backbone.run_trunk(pixels, transforms, ())
@@ -224,7 +224,7 @@ def open_feed(items: Sequence[Any], backbone: Backbone | None, batch_size: int |
     fixed = not backbone.spec.live and backbone.spec.finetune != "all"
     with closing(Cache()) as cache, strict_decoding(), reusing_memory(backbone.hardware.device.type == "cpu"):
         feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size or backbone.hardware.batch_size)
-        processes.agree((backbone.spec.sha256, backbone.hardware.precision, feed.batch_size), "weights or hardware")
+        processes.agree((backbone.spec.sha256, backbone.arithmetic, feed.batch_size), "weights or hardware")
         _agreed(feed).prepare(range(len(items)))
         yield feed
 

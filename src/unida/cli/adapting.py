@@ -29,6 +29,7 @@ def adapt(
     backbone: options.Backbone = None,
     weights: options.Weights = None,
     finetune: options.Finetune = None,
+    fast: Annotated[bool, Option("--fast", help="Embed in 8-bit integers on an x86 CPU.")] = False,
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="A path,label CSV of a few target images. New names become classes.")
     ] = None,
@@ -59,6 +60,7 @@ def adapt(
         backbone=backbone,
         weights=weights,
         finetune=finetune,
+        fast=fast,
         seed=seed,
         strictness=strictness,
         unknowns=not no_unknowns,
