@@ -37,11 +37,11 @@ def main():
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--every", type=int, default=1, help="use every Nth image")
-    parser.add_argument("--steps", type=int, help="training steps to time; 3 on a CPU, 200 on a GPU")
+    parser.add_argument("--steps", type=int, help="training steps to time; 5 on a CPU, 200 on a GPU")
     parser.add_argument("--targets", nargs="+", type=int, default=[10_000, 100_000, 1_000_000], help="sizes for scale")
     parser.add_argument("--exact-up-to", type=int, default=100_000, help="the largest of them to fit exactly too")
     options = parser.parse_args()
-    steps = options.steps or {"cpu": 3, "cuda": 200}[options.device]
+    steps = options.steps or {"cpu": 5, "cuda": 200}[options.device]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["UNIDA_CACHE"] = "cache"
