@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 from torch import nn, optim
+from torch.nn.functional import normalize
 
 DIMENSIONS, SHIFT = 768, 0.5  # the shift beside class centres of deviation 1
 NOISE = 0.5, 3.5  # an image's lies between these, so that every method gets some right and some wrong
@@ -52,10 +53,11 @@ def skada_dann(epochs, sizes, device):
     class Network(nn.Module):
         def __init__(self):
             super().__init__()
+            self.mixer = nn.Sequential(nn.Linear(DIMENSIONS, 64, bias=False), nn.Linear(64, DIMENSIONS, bias=False))
             self.bottleneck, self.classifier = dense(DIMENSIONS, 256), nn.Linear(256, sizes[2])
 
         def forward(self, embeddings, sample_weight=None):
-            return self.classifier(self.bottleneck(embeddings))
+            return self.classifier(self.bottleneck(20 * normalize(embeddings + self.mixer(embeddings))))
 
     class Adversary(nn.Sequential):
         def forward(self, hidden, sample_weight=None):

@@ -6,8 +6,8 @@ import torch
 from toys import shifted_embeddings, state
 
 from unida import Adapter
-from unida.backbones import feeds
 from unida.backbones.backbone import Backbone
+from unida.backbones.feeds import pictures
 from unida.methods import METHODS, find_method
 from unida.training import checkpoint, loop
 
@@ -53,7 +53,7 @@ def test_graphs_and_resident_images_train_as_plain_steps_do(method, settings, ba
 
     quick = fit()
     monkeypatch.setattr(Backbone, "capturable", False)
-    monkeypatch.setattr(feeds, "RESIDENT_SHARE", 0)
+    monkeypatch.setattr(pictures, "RESIDENT_SHARE", 0)
     assert_close_models(quick, fit())
 
 

@@ -111,12 +111,15 @@ def test_processes_must_have_the_same_images_only_while_they_share(job):
     assert [each["alone"] for each in job[2]] == [1, 2]
 
 
-def test_the_command_writes_and_speaks_once(folders, tiny_options, tmp_path, unida, monkeypatch):
+def test_the_commands_write_and_speak_once(folders, tiny_options, tmp_path, unida, monkeypatch):
     said = torchrun("-m", "unida", "adapt", *folders, "--out", tmp_path / "two", *tiny_options)
     assert said.count("Report:") == 1
     monkeypatch.setenv("UNIDA_CACHE", str(tmp_path / "cache"))
     unida("adapt", *folders, "--out", tmp_path / "one", *tiny_options)
     assert (tmp_path / "two/predictions.csv").read_text() == (tmp_path / "one/predictions.csv").read_text()
+    said = torchrun("-m", "unida", "predict", tmp_path / "two", folders[1], "--out", tmp_path / "again.csv")
+    assert said.count("Predictions:") == 1
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "one/predictions.csv").read_text()
 
 
 def test_the_plain_command_works_alone_within_another_job(folders, tiny_options, tmp_path, unida, monkeypatch):

@@ -1,13 +1,10 @@
-"""Feeds give the trunk's output for images by number, from wherever it is cheapest."""
+"""The feeds of pictures, which go through the cache."""
 
 import hashlib
-import logging
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -15,70 +12,17 @@ import torch
 from torch import Tensor
 
 from unida import processes
-from unida.backbones.allocator import reusing_memory
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
-from unida.data.images import Picture, Unreadable, digest, strict_decoding
+from unida.backbones.feeds.base import Feed, Request
+from unida.data.images import Picture, Unreadable, digest
 from unida.data.views import UPRIGHT, Jitter, Transform
-from unida.errors import UnidaError, some
+from unida.errors import UnidaError
 from unida.hardware import sent
 from unida.progress import progress
 
-log = logging.getLogger(__name__)
-
 CACHE_VERSION = 1  # raise it when decoding or the trunk changes what an entry holds
-VECTOR_BATCH_SIZE = 4096
 RESIDENT_SHARE = 0.1  # of a GPU's free memory, for decoded images
-
-Request = tuple[int, Transform]
-
-
-class Feed(ABC):
-    digests: list[bytes]  # of each image's content
-    unreadable: dict[int, str]  # reasons by image; complete once `prepare` has seen every image
-    batch_size: int  # how many outputs to fetch at once, outside training steps
-
-    @abstractmethod
-    def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
-        """Do ahead, with a progress bar, the slow part of fetching these views."""
-
-    @abstractmethod
-    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
-        """The trunk's outputs. Only a live trunk heeds `jitters`, of which there is one a request."""
-
-    def readable(self, images: Iterable[int]) -> list[int]:
-        return [image for image in images if image not in self.unreadable]
-
-    def skipped(self, names: Mapping[int, str]) -> dict[str, str]:
-        """The reason for each of these named images that is unreadable."""
-        return {names[image]: reason for image, reason in sorted(self.unreadable.items()) if image in names}
-
-    def check(self, names: Mapping[int, str]) -> None:
-        """Name the unreadable ones among these images, and refuse if that is all of them."""
-        skipped = [f"{name} ({reason})" for name, reason in self.skipped(names).items()]
-        if not self.readable(names):
-            raise UnidaError(f"None of these images can be read: {some(skipped, 3)}.")
-        if skipped:
-            log.warning("Skipping %s unreadable of %s images: %s.", len(skipped), len(names), some(skipped, 10))
-
-
-class EmbeddingFeed(Feed):
-    """Embeddings that the user computed."""
-
-    def __init__(self, rows: Sequence[np.ndarray]) -> None:
-        self._rows = rows
-        self.digests = [hashlib.sha256(row.data).digest() for row in rows]
-        self.unreadable, self.batch_size = {}, VECTOR_BATCH_SIZE
-
-    def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
-        if set(transforms) != {UPRIGHT}:
-            raise UnidaError(
-                "This method transforms images, so it needs pixels, not embeddings. "
-                "Give images, or choose another method."
-            )
-
-    def fetch(self, requests: Sequence[Request], jitters: Sequence[Jitter] = ()) -> Tensor:
-        return torch.from_numpy(np.stack([self._rows[image] for image, _ in requests]))
 
 
 class PictureFeed(Feed):
@@ -213,22 +157,3 @@ class PixelFeed(PictureFeed):
 
     def _compute(self, pixels: list[Tensor], transforms: list[Transform]) -> Sequence[Tensor]:
         return pixels
-
-
-@contextmanager
-def open_feed(items: Sequence[Any], backbone: Backbone | None, batch_size: int | None = None) -> Iterator[Feed]:
-    """A feed of embeddings, or of pictures through a backbone, with every image's test view prepared."""
-    if backbone is None:
-        yield _agreed(EmbeddingFeed(items))
-        return
-    fixed = not backbone.spec.live and backbone.spec.finetune != "all"
-    with closing(Cache()) as cache, strict_decoding(), reusing_memory(backbone.hardware.device.type == "cpu"):
-        feed = (TrunkFeed if fixed else PixelFeed)(items, backbone, cache, batch_size or backbone.hardware.batch_size)
-        processes.agree((backbone.spec.sha256, backbone.arithmetic, feed.batch_size), "weights or hardware")
-        _agreed(feed).prepare(range(len(items)))
-        yield feed
-
-
-def _agreed(feed: Feed) -> Feed:
-    processes.agree(hashlib.sha256(b"".join(feed.digests)).digest(), "images")
-    return feed
