@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 from toys import shifted_embeddings, state
 
 from unida import Adapter
-from unida.methods.auto import clusters, neighbours, space
+from unida.methods.auto import clusters, method, neighbours, space
 
 
 def fitted(source, target, **settings):
@@ -77,6 +77,17 @@ def test_learns_from_a_bounded_sample():
     adapter = fitted(source, target, sample=200)
     assert accuracy(adapter.predictions_, truth) > 0.98
     assert len(state(adapter)["method.contest.clusters"]) < 20
+
+
+def test_images_beyond_the_sample_fill_its_clusters(monkeypatch):
+    source, (target, _) = shifted_embeddings(per_class=100, dim=256)
+    exact, filled = (state(fitted(source, target, sample=each)) for each in (900, 200))
+    monkeypatch.setattr(method, "ABSORBED", 1)
+    bare = state(fitted(source, target, sample=200))
+    pulls, match = "method.contest.pulls", "method.contest.good_match"
+    torch.testing.assert_close(filled[pulls], exact[pulls])
+    assert bare[pulls].max() < exact[pulls].min()
+    assert abs(filled[match] - exact[match]) < abs(bare[match] - exact[match])
 
 
 def test_scale_of_the_embeddings_does_not_matter():

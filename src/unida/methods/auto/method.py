@@ -18,6 +18,7 @@ from unida.methods.source_only import SourceOnly, SourceOnlySettings
 from unida.methods.stages import Compute, Data, Images, Stage
 
 SAMPLE_PER_CLASS = 20
+ABSORBED = 10  # times the sample: the most images that the clusters are made of
 MOST_CLUSTERS = 1_000  # or 2 a class if that is more; the largest are kept
 SHARPNESS = 6.0  # log-odds for each unit of evidence
 TEMPERATURE = 0.05  # of the softmax over classes
@@ -62,6 +63,8 @@ class Auto(Method):
         sizes, most = members.bincount(), max(MOST_CLUSTERS, 2 * self.classes)
         clusters = normalize(means_by(members, smooth, len(sizes))[:most])
         self.contest.enter(normalize(means - source_centre) * source.present[:, None], clusters, sizes[:most])
+        if len(others := data.target[len(points) : ABSORBED * len(points)]):
+            self._absorb(data, others, sizes[:most])
         if settings.ease:
             self.contest.ease(points)
         if len(data.taught):
@@ -104,6 +107,17 @@ class Auto(Method):
 
     def _placed(self, features: Tensor) -> Tensor:
         return normalize(normalize(features) @ self.whitening - self.centre)
+
+    def _absorb(self, data: Data, images: Images, sizes: Tensor) -> None:
+        """Images beyond the sample join the cluster that draws them, which steadies its centre and adds to its pull."""
+        contest = self.contest
+        sums = contest.clusters * sizes[:, None]
+        for features, _ in space.chunks(data, images):
+            standing = contest(points := self._placed(features))
+            joins = (standing.embeddings * contest.clusters[standing.cluster]).sum(1) > self.settings.together
+            sums.index_add_(0, standing.cluster[joins], points[joins])
+            sizes = sizes + standing.cluster[joins].bincount(minlength=len(sizes))
+        contest.enter(contest.classes, normalize(sums), sizes)
 
     def _grouped(self, points: Tensor) -> Tensor:
         """Each cluster's group, or -1: clusters of mostly unknown images join unless they are apart."""

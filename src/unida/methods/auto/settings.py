@@ -6,7 +6,7 @@ from unida.methods.settings import Settings
 
 
 class AutoSettings(Settings):
-    sample: int = Field(5_000, ge=2)  # the most target images to learn from, or 20 a class if that is more
+    sample: int = Field(5_000, ge=2)  # the most target images to cluster, or 20 a class if that is more
 
     whiten: bool = True
     shrinkage: PositiveFloat = 3.0  # mean eigenvalues added to the covariance
