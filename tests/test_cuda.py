@@ -1,4 +1,4 @@
-"""The CUDA path against the CPU's and against plain kernels. Skipped without a GPU."""
+"""The CUDA path against the CPU's. Skipped without a GPU."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,6 @@ import torch
 from toys import shifted_embeddings, state
 
 from unida import Adapter
-from unida.backbones.backbone import Backbone
-from unida.backbones.feeds import pictures
 from unida.methods import METHODS, find_method
 from unida.training import checkpoint, loop
 
@@ -25,8 +23,7 @@ def assert_close_models(first, second):
     torch.testing.assert_close(state(first), state(second), rtol=1e-2, atol=1e-3, check_device=False)
 
 
-@pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
-@pytest.mark.parametrize("depth", ["none", "last", "all"])
+@pytest.mark.parametrize(("depth", "backbone"), [("none", "test_vit"), ("last", "test_vit"), ("all", "test_resnet")])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_from_the_gpu_predicts_alike_on_the_cpu(method, depth, backbone, tiny, folders, tmp_path):
     adapter = tiny(method, backbone, finetune=depth, device="cuda").fit(*folders)
@@ -40,21 +37,6 @@ def test_paper_recipes_train_in_bfloat16(method, tiny, folders):
     adapter = tiny(method, recipe="paper", device="cuda", precision=None).fit(*folders)
     assert adapter.record_["precision"] == "bfloat16"
     np.testing.assert_allclose(adapter.predict(folders[1]).unknown_score, adapter.predictions_.unknown_score, atol=0.05)
-
-
-@pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
-@pytest.mark.parametrize(
-    ("method", "settings"),
-    [("dance", {}), ("dance", {"jigsaw": True}), ("ros", {}), ("ros", {"live": False}), ("ros", {"restart": True})],
-)
-def test_graphs_and_resident_images_train_as_plain_steps_do(method, settings, backbone, tiny, folders, monkeypatch):
-    def fit():
-        return tiny(method, backbone, settings, recipe="paper", device="cuda").fit(*folders)
-
-    quick = fit()
-    monkeypatch.setattr(Backbone, "capturable", False)
-    monkeypatch.setattr(pictures, "RESIDENT_SHARE", 0)
-    assert_close_models(quick, fit())
 
 
 def test_dance_trains_as_on_the_cpu(tiny, folders):

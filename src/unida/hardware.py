@@ -46,9 +46,12 @@ class Hardware:
         """Images through a backbone at once. On a CPU, larger batches lose a third of the speed to memory traffic."""
         return 8 if self.device.type == "cpu" else 64
 
+    def room_for_images(self) -> int:
+        """Bytes of decoded images that may stay on the device: a tenth of a GPU's free memory."""
+        return torch.cuda.mem_get_info(self.device)[0] // 10 if self.device.type == "cuda" else 0
+
     def autocast(self) -> torch.autocast:
-        # Without its cache of cast weights, which would go stale inside a CUDA graph.
-        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16, cache_enabled=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
 
 def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:

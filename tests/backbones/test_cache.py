@@ -10,6 +10,7 @@ from toys import assert_same_model, picture, random_weights
 from unida import UnidaError
 from unida.backbones.backbone import Backbone
 from unida.backbones.cache import Cache
+from unida.hardware import Hardware
 
 
 @pytest.fixture
@@ -55,6 +56,18 @@ def test_nothing_stale_is_used(tiny, folders, embedded, tmp_path):
         assert embedded() == 36
 
 
+@pytest.mark.parametrize("images", [10, 36])
+def test_images_kept_on_the_device_train_the_same_model(images, tiny, folders, monkeypatch):
+    reads, get = [], Cache.get
+    monkeypatch.setattr(Cache, "get", lambda self, key: reads.append(key) or get(self, key))
+    plain = tiny("ros", recipe="paper").fit(*folders)
+    reads.clear()
+    monkeypatch.setattr(Hardware, "room_for_images", lambda _: images * 37 * 37 * 3)
+    assert_same_model(tiny("ros", recipe="paper").fit(*folders), plain)
+    assert sum(reads.count(key) == 1 for key in set(reads)) >= images
+    assert (len(reads) == 36) == (images == 36)
+
+
 def test_a_damaged_entry_is_recomputed(tiny, folders, embedded):
     before = tiny().fit(*folders)
     with sqlite3.connect(Cache().file) as database:
@@ -96,6 +109,7 @@ def test_two_processes_share_it():
     program = """
 import sys
 from unida.backbones.cache import Cache
+from unida.hardware import Hardware
 cache = Cache()
 for number in range(60):
     cache.put({b"%d" % number: b"both", sys.argv[1].encode() + b"%d" % number: bytes(5000)})

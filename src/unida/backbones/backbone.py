@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from timm.models import VGG, ResNet, VisionTransformer, load_state_dict
+from timm.models import load_state_dict
 from torch import Tensor, nn
 
 from unida.backbones.cuts import Depth, cut
@@ -70,11 +70,6 @@ class Backbone:
     def tail(self) -> nn.Module:
         return self._parts[1]
 
-    @property
-    def capturable(self) -> bool:
-        """Whether its passes can be CUDA graphs. Other families may wait for the host in the middle of one."""
-        return self.hardware.device.type == "cuda" and isinstance(self._network, ResNet | VisionTransformer | VGG)
-
     @torch.no_grad()
     def run_trunk(self, pixels: Sequence[Tensor], transforms: Sequence[Transform], jitters: Sequence[Jitter]) -> Tensor:
         """On a view of each image. Without `jitters`, crops are taken at the centre."""
@@ -93,7 +88,7 @@ class Backbone:
     def _parts(self) -> tuple[nn.Module, nn.Module]:
         config = pretrained_config(self.spec.name)
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
-            trunk, tail = cut(self._network.eval().requires_grad_(False), self.spec.finetune)
+            trunk, tail = cut(self._network().eval().requires_grad_(False), self.spec.finetune)
         if self.bits:
             quantise(trunk, self.bits)
         tune(trunk, self.spec.size, self.hardware)
@@ -102,7 +97,6 @@ class Backbone:
             part.to(self.hardware.device, memory_format=self.hardware.layout)  # type: ignore[call-overload]
         return trunk, tail
 
-    @cached_property
     def _network(self) -> nn.Module:
         name, config = self.spec.name, pretrained_config(self.spec.name)
         try:

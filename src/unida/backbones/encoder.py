@@ -35,8 +35,6 @@ class Encoder(nn.Module):
         # A live trunk's weights are frozen, but these layers follow `train()` and their statistics are saved.
         trunk = backbone.trunk.modules() if backbone and backbone.spec.live else ()
         self.live = nn.ModuleList(layer for layer in trunk if isinstance(layer, nn.BatchNorm2d | nn.Dropout))
-        parts = (backbone.trunk, self.tail) if self.runs_backbone and backbone and backbone.capturable else ()
-        self.capturable = parts if self._backbone else parts[:1]
         self._norms = [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)]
 
     def forward(self, outputs: Tensor) -> Tensor:

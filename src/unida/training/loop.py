@@ -14,7 +14,6 @@ from unida.methods.stages import Compute, Losses, Steps
 from unida.progress import progress
 from unida.training.batches import TrainingBatch, TrainingData
 from unida.training.checkpoint import Checkpoint, Position
-from unida.training.replays import Replays
 from unida.training.sampling import Sampler, generator
 from unida.training.sharing import average_gradients
 from unida.training.state import restore, snapshot
@@ -64,7 +63,6 @@ class Loop:
         optimiser = self._optimiser(stage)
         rates = [group["lr"] for group in optimiser.param_groups]
         self._checkpoint.resume_optimiser(optimiser)
-        replays = Replays(self._data.encoder.capturable if processes.count() == 1 else ())
         self._model.train()
         with progress(stage.name, stage.count, "steps", position.step) as bar:
             for step in range(position.step, stage.count):
@@ -72,8 +70,7 @@ class Loop:
                     group["lr"] = rate * stage.schedule(step, stage.count)
                 self._reseed(step)
                 remembered = watch is not None or step >= stage.count - REMEMBERED_STEPS
-                with replays.step():
-                    losses = stage.loss(**self._batches(stage, samplers, step, remembered))
+                losses = stage.loss(**self._batches(stage, samplers, step, remembered))
                 optimiser.zero_grad()
                 torch.stack(list(losses.values())).sum().backward()
                 if self._data.encoder.runs_backbone:

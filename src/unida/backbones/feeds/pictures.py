@@ -22,7 +22,6 @@ from unida.hardware import sent
 from unida.progress import progress
 
 CACHE_VERSION = 1  # raise it when decoding or the trunk changes what an entry holds
-RESIDENT_SHARE = 0.1  # of a GPU's free memory, for decoded images
 
 
 class PictureFeed(Feed):
@@ -134,8 +133,7 @@ class PixelFeed(PictureFeed):
 
     def __init__(self, pictures: Sequence[Picture], backbone: Backbone, cache: Cache, batch_size: int) -> None:
         super().__init__(pictures, backbone, cache, batch_size)
-        device, self._resident = backbone.hardware.device, dict[int, Tensor]()
-        self._room = RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0  # bytes
+        self._resident, self._room = dict[int, Tensor](), backbone.hardware.room_for_images()
 
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         super().prepare(images)
