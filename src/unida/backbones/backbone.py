@@ -80,7 +80,7 @@ class Backbone:
     def _view(self, pixels: Tensor, transform: Transform, jitter: Jitter | None) -> Tensor:
         crop = pixels[self.framing.window(pixels.shape, jitter)]
         crop = crop.flip(1) if jitter and jitter.mirrored else crop
-        if isinstance(transform, Rotation):  # on the pixels' own device
+        if type(transform) is Rotation:  # on the pixels' own device
             return crop.rot90(transform.turns) if transform.turns else crop
         return torch.from_numpy(np.array(transform(crop.cpu().numpy()))).to(crop.device)
 

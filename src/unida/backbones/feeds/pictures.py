@@ -21,7 +21,7 @@ from unida.errors import UnidaError
 from unida.hardware import sent
 from unida.progress import progress
 
-CACHE_VERSION = 1  # raise it when decoding or the trunk changes what an entry holds
+CACHE_VERSION = 2  # raise it when decoding or the trunk changes what an entry holds
 
 
 class PictureFeed(Feed):
