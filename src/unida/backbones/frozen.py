@@ -35,7 +35,8 @@ def tune(trunk: nn.Module, size: int, hardware: Hardware) -> None:
         if isinstance(layer, nn.Linear):
             layer.bfloat16()  # once, where autocast would do it for every batch
         elif isinstance(layer, Attention) and unfused:
-            layer.fused_attn, layer.k_norm = False, nn.Sequential(layer.k_norm, _Centred())
+            layer.fused_attn = False  # type: ignore[misc]  # final only for TorchScript
+            layer.k_norm = nn.Sequential(layer.k_norm, _Centred())
 
 
 def _blocks(trunk: nn.Module) -> list[Block]:
