@@ -26,5 +26,12 @@ def test_crops_cover_every_place():
     assert len({pixels[framing.window((4, 4), Jitter.drawn(random, False))].tobytes() for _ in range(300)}) == 9
 
 
+def test_crops_flip_only_on_request():
+    random = np.random.default_rng(0)
+    for flip, distinct in ((False, 9), (True, 18)):
+        jitters = [Jitter.drawn(random, flip) for _ in range(300)]
+        assert len({(repr(Framing("square", 2).window((4, 4), each)), each.mirrored) for each in jitters}) == distinct
+
+
 def test_rotation_is_counter_clockwise():
     assert Rotation(1)(np.array([[1, 2], [3, 4]])).tolist() == [[2, 4], [1, 3]]
