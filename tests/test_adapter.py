@@ -183,8 +183,8 @@ def test_integer_labels_come_back_as_integers(tmp_path):
 def test_vast_results_are_kept_in_half_precision(tmp_path, monkeypatch):
     source, (target, _) = shifted_embeddings()
     plain = Adapter().fit(source, target).predictions_
-    monkeypatch.setattr("unida.model.MOST_SINGLES", len(target))
-    monkeypatch.setattr("unida.backbones.feeds.base.VECTOR_BATCH_SIZE", 50)
+    monkeypatch.setattr("unida.training.model.MOST_SINGLES", len(target))
+    monkeypatch.setattr("unida.training.loaders.base.VECTOR_BATCH_SIZE", 50)
     adapter = Adapter().fit(source, target)
     vast = adapter.predictions_
     assert (vast.embeddings.dtype, vast.probabilities.dtype, vast.confidence.dtype) == ("float16", "float16", "float32")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from unida import Adapter
-from unida.demo import draw_demo
+from unida.benchmark.demo import draw_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,16 +8,16 @@ from unida.errors import UnidaError
 if TYPE_CHECKING:
     from unida.adapter import Adapter
     from unida.evaluation.scoring import evaluate
-    from unida.predictions import Predictions
-    from unida.processes import distributed
+    from unida.features.processes import distributed
+    from unida.model.predictions import Predictions
 
 __all__ = ["Adapter", "Predictions", "UnidaError", "distributed", "evaluate"]
 
 # Imported on first use, so that `unida --help` does not wait for torch.
 _HOMES = {
     "Adapter": "adapter",
-    "Predictions": "predictions",
-    "distributed": "processes",
+    "Predictions": "model.predictions",
+    "distributed": "features.processes",
     "evaluate": "evaluation.scoring",
 }
 

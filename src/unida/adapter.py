@@ -7,21 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from unida import processes
-from unida.backbones.feeds import open_feed
-from unida.data.domains import Domain, read_source, read_target
-from unida.data.taught import read_taught
+from unida.data.inputs import ImageList, read_source, read_target
+from unida.data.user_labels import read_user_labels
 from unida.errors import UnidaError
-from unida.exporting import export_onnx
-from unida.fitting import Plan, Watcher, fit
-from unida.hardware import Hardware
+from unida.features import processes
+from unida.features.hardware import Hardware
 from unida.methods import DEFAULT, Method, find_method
-from unida.model import Model
-from unida.predictions import Predictions
-from unida.report.material import Material
-from unida.report.page import write_report
-from unida.roster import Problem
-from unida.runs import Run
+from unida.model.predictions import Predictions
+from unida.runs.folder import Run
+from unida.training.exporting import export_onnx
+from unida.training.fitting import Plan, Watcher, fit
+from unida.training.index import Problem
+from unida.training.loaders import open_loader
+from unida.training.model import Model
+from unida.web.page import write_report
+from unida.web.report_data import ReportData
 
 Place = str | Path
 
@@ -50,7 +50,7 @@ class Adapter:
 
     def __post_init__(self) -> None:
         self._model: Model | None = None
-        self._material: Material | None = None  # after `fit`
+        self._material: ReportData | None = None  # after `fit`
         self._run: Run | None = None  # after `load`
         self._description: dict[str, Any] = {}  # of that run
         self.plan()  # mistakes show here, before any data is read
@@ -75,7 +75,7 @@ class Adapter:
         """
         labelled, classes = read_source(source, _path(root))
         unlabelled = read_target(target, _path(root))
-        taught = {} if labels is None else read_taught(labels, unlabelled.names, sorted(set(classes)))
+        taught = {} if labels is None else read_user_labels(labels, unlabelled.names, sorted(set(classes)))
         fitted = fit(self.plan(), Problem(labelled, classes, unlabelled, taught), _path(checkpoint), watch)
         self._model, self._material, self._run = fitted.model, fitted.material, None
         integers = isinstance(source, list | tuple) and np.asarray(source[-1]).dtype.kind in "iu"
@@ -94,9 +94,9 @@ class Adapter:
         domain = read_target(images, _path(root))
         _check_form(domain, model)
         names = dict(enumerate(domain.names))
-        with open_feed(list(domain.items), model.backbone, batch_size) as feed:
-            feed.check(names)
-            return self._as_given(model.predict(feed, names, hardware, strictness))
+        with open_loader(list(domain.items), model.backbone, batch_size) as loader:
+            loader.check(names)
+            return self._as_given(model.predict(loader, names, hardware, strictness))
 
     def predict_proba(self, images: Any) -> np.ndarray:
         """A row for each readable image; a column for each of `classes_`, and a last one for unknown."""
@@ -228,7 +228,7 @@ def _checked_strictness(strictness: float) -> float:
     return float(strictness)
 
 
-def _check_form(domain: Domain, model: Model) -> None:
+def _check_form(domain: ImageList, model: Model) -> None:
     given = "images" if isinstance(domain.items, list) else f"embeddings of {domain.items.shape[1]} dimensions"
     wanted = "images" if model.backbone else f"embeddings of {model.method.dim} dimensions"
     if given != wanted:

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from unida.benchmark import runner
-from unida.benchmark.entrants import make_entrants
+from unida.benchmark.configurations import make_entrants
 from unida.training import checkpoint
 
 TASK = ("toy", "--split", "4/1/3", "--pair", "a:b")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from unida.benchmark.catalogue import CATALOGUE
-from unida.benchmark.entrants import Entrant
+from unida.benchmark.configurations import Configuration
 from unida.benchmark.published import published_rows
 from unida.benchmark.tables import by_task, summary
 from unida.benchmark.tasks import Side, Task
@@ -16,7 +16,7 @@ def trials(method, split="open-partial", pairs=PAIRS, official=True):
     metric = CATALOGUE["office-31"].metrics[split]
     sides = [[Side.whole(domain, np.ones((1, 1)), np.ones(1)) for domain in pair] for pair in pairs]
     tasks = [Task("office-31", split, *each, metric, official) for each in sides]
-    return [Trial(task, Entrant.parse(method), 0, None, {metric: 0.9, "seconds": 1}) for task in tasks]
+    return [Trial(task, Configuration.parse(method), 0, None, {metric: 0.9, "seconds": 1}) for task in tasks]
 
 
 def published(method, **options):

@@ -4,7 +4,7 @@ import pytest
 
 from unida import UnidaError
 from unida.data.classes import loosely, ordered_classes
-from unida.data.domains import read_source, read_target
+from unida.data.inputs import read_source, read_target
 from unida.data.listing import list_labelled
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from unida.data.views import Framing, Jitter, Rotation
+from unida.data.views import Framing, RandomCrop, Rotation
 
 
 @pytest.mark.parametrize(("view", "shape"), [("whole", (224, 224)), ("square", (256, 256)), ("short", (256, 384))])
@@ -23,14 +23,16 @@ def test_crops_cover_every_place():
     framing, pixels = Framing("square", 2), np.arange(16).reshape(4, 4, 1)
     assert pixels[framing.window((4, 4))].ravel().tolist() == [5, 6, 9, 10]
     random = np.random.default_rng(0)
-    assert len({pixels[framing.window((4, 4), Jitter.drawn(random, False))].tobytes() for _ in range(300)}) == 9
+    assert len({pixels[framing.window((4, 4), RandomCrop.drawn(random, False))].tobytes() for _ in range(300)}) == 9
 
 
 def test_crops_flip_only_on_request():
     random = np.random.default_rng(0)
     for flip, distinct in ((False, 9), (True, 18)):
-        jitters = [Jitter.drawn(random, flip) for _ in range(300)]
-        assert len({(repr(Framing("square", 2).window((4, 4), each)), each.mirrored) for each in jitters}) == distinct
+        random_crops = [RandomCrop.drawn(random, flip) for _ in range(300)]
+        assert (
+            len({(repr(Framing("square", 2).window((4, 4), each)), each.mirrored) for each in random_crops}) == distinct
+        )
 
 
 def test_rotation_is_counter_clockwise():

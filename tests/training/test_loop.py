@@ -4,10 +4,10 @@ import torch
 from toys import assert_same_model, shifted_embeddings, state
 
 from unida import Adapter, UnidaError
-from unida.backbones.encoder import Encoder
 from unida.methods import METHODS
 from unida.methods.stages import Draw, Images
 from unida.training import checkpoint, loop
+from unida.training.encoder import Encoder
 from unida.training.sampling import Sampler
 
 

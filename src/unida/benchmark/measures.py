@@ -13,7 +13,7 @@ from unida.evaluation.metrics import calibration_error, metrics, outranked
 from unida.evaluation.probe import one_shot_accuracy
 from unida.evaluation.truth import spelt_as_source
 from unida.files import replacing
-from unida.predictions import Predictions
+from unida.model.predictions import Predictions
 
 MOST_EMBEDDINGS = 5000  # kept of a run: all of any Office target, and 20 MB at ResNet-50's width
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from statistics import fmean
 
 from unida.benchmark.catalogue import CATALOGUE
-from unida.benchmark.entrants import Entrant
+from unida.benchmark.configurations import Configuration
 from unida.benchmark.tasks import Task
 from unida.benchmark.trials import Trial, by_pair, by_shift, main_metric
 
@@ -21,7 +21,7 @@ class Published:
 
     source: str
     name: str
-    run: Entrant | None  # what shares its recipe
+    run: Configuration | None  # what shares its recipe
     figures: dict[str, str]  # by pair; empty where there is none
     mean: str
 
@@ -34,7 +34,7 @@ class Published:
             return self.mean
         return f"{fmean(float(each.partition(' ')[0]) for each in figures):.1f}" if all(figures) else ""
 
-    def shares_recipe(self, entrant: Entrant) -> bool:
+    def shares_recipe(self, entrant: Configuration) -> bool:
         return self.run is not None and self.run.method == entrant.method and self.run.recipe == entrant.recipe
 
 
@@ -66,5 +66,5 @@ def figure_beside(trials: Sequence[Trial], measure: str) -> str:
 def _row(dataset: str, source: str, name: str, run: str, text: str) -> Published:
     figures = ["" if figure == "-" else figure.replace("±", " ± ") for figure in text.split()]
     pairs = [">".join(pair) for pair in CATALOGUE[dataset].pairs]
-    entrant = Entrant.parse(run) if run else None
+    entrant = Configuration.parse(run) if run else None
     return Published(source, name, entrant, dict(zip(pairs, figures, strict=False)), figures[-1])

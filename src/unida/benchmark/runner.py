@@ -8,21 +8,21 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from unida.benchmark.entrants import Entrant
+from unida.benchmark.configurations import Configuration
 from unida.benchmark.measures import keep_arrays, measured, probed, truth_of
 from unida.benchmark.tasks import Task
 from unida.benchmark.trials import Extras, Result, Trial
 from unida.errors import UnidaError
 from unida.evaluation.metrics import metrics
 from unida.files import write_json
-from unida.predictions import Predictions
+from unida.model.predictions import Predictions
 from unida.progress import progress
 
 log = logging.getLogger(__name__)
 
 
 def run_benchmark(
-    tasks: Sequence[Task], entrants: Sequence[Entrant], seeds: Sequence[int], out: Path, extras: Extras
+    tasks: Sequence[Task], entrants: Sequence[Configuration], seeds: Sequence[int], out: Path, extras: Extras
 ) -> list[Trial]:
     """A refused run is reported, is not kept, and does not stop the others."""
     trials = []

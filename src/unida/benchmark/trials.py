@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from unida.benchmark.entrants import Entrant
+from unida.benchmark.configurations import Configuration
 from unida.benchmark.tasks import Task
 from unida.evaluation.metrics import TITLES
 
@@ -21,7 +21,7 @@ Result = dict[str, Any]
 @dataclass(frozen=True)
 class Trial:
     task: Task
-    entrant: Entrant
+    entrant: Configuration
     seed: int
     file: Path  # of its result; its arrays lie beside it
     result: Result  # only "error", if the method refused the task

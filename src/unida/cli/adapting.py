@@ -46,7 +46,7 @@ def adapt(
     """
     if len(places) < 2:
         raise UnidaError("Give a source and then a target, as in: unida adapt catalogue/ warehouse/ --out run/")
-    from unida.runs import Run
+    from unida.runs.folder import Run
 
     run = Run(out)
     if speaks():
@@ -94,7 +94,7 @@ def predict(
 ) -> None:
     """Label new images with a run's model."""
     from unida.data.tables import write_table
-    from unida.runs import claim_file
+    from unida.runs.folder import claim_file
 
     skipped = out.parent / f"{out.stem}.skipped.csv"
     for file in (out, skipped) if speaks() else ():
@@ -122,7 +122,7 @@ def demo(
     device: options.Device = None,
 ) -> None:
     """Try it on images that are drawn on the spot. Only the backbone is downloaded."""
-    from unida.demo import GONE, NEW, SHARED, draw_demo
+    from unida.benchmark.demo import GONE, NEW, SHARED, draw_demo
 
     source, target = draw_demo(out)
     print(f"Drew clean icons in {source} and shapes painted on walls in {target}.")

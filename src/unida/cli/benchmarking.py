@@ -55,8 +55,8 @@ def benchmark(
     precision: options.Precision = None,
 ) -> None:
     """Score and analyse methods on a dataset or a suite of tasks. The same command resumes it."""
+    from unida.benchmark.configurations import make_entrants
     from unida.benchmark.datasets import draw_tasks, read_datasets
-    from unida.benchmark.entrants import make_entrants
     from unida.benchmark.plots import write_plots
     from unida.benchmark.runner import run_benchmark
     from unida.benchmark.tables import write_tables

@@ -15,8 +15,8 @@ def sort(
     root: Annotated[Path | None, Option(metavar="FOLDER", help="Where the target is, if it has moved.")] = None,
 ) -> None:
     """Copy the target's images into a folder for each label."""
-    from unida.runs import Run
-    from unida.sorting import sort_images
+    from unida.runs.folder import Run
+    from unida.runs.sorting import sort_images
 
     print(f"{'Linked' if link else 'Copied'} {sort_images(Run(run), out, link, root):,} images into {out}")
 
@@ -30,7 +30,7 @@ def export(
     method: options.OwnMethod = None,
 ) -> None:
     """Write a run's model as one ONNX file, which runs without torch."""
-    from unida.runs import claim_file
+    from unida.runs.folder import claim_file
 
     claim_file(out, overwrite)
     from unida.adapter import Adapter

@@ -28,7 +28,7 @@ def methods(method: Annotated[str | None, Argument(metavar="[METHOD]", help="Sho
 
 def cache(clear: Annotated[bool, Option("--clear", help="Empty it.")] = False) -> None:
     """Show or clear the cache of embeddings and decoded images."""
-    from unida.backbones.cache import Cache
+    from unida.features.cache import Cache
 
     with closing(Cache()) as opened:
         if clear:

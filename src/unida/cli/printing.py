@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from tqdm import tqdm
 
 if TYPE_CHECKING:
-    from unida.predictions import Predictions
+    from unida.model.predictions import Predictions
 
 MOST_CLASSES = 40  # rows of a summary
 

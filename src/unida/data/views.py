@@ -16,7 +16,7 @@ View = Literal["whole", "square", "short"]
 
 
 @dataclass(frozen=True)
-class Jitter:
+class RandomCrop:
     """A training view. Its crop's corner is given in shares of the room that there is."""
 
     top: float
@@ -59,10 +59,14 @@ class Framing:
         shape = (side * wide // short, side * high // short)
         return np.array(image.resize(shape, self.filter, box))
 
-    def window(self, shape: Sequence[int], jitter: Jitter | None = None) -> tuple[slice, slice]:
-        """The rows and columns of the centre crop, or with `jitter` of that one."""
+    def window(self, shape: Sequence[int], random_crop: RandomCrop | None = None) -> tuple[slice, slice]:
+        """The rows and columns of the centre crop, or with `random_crop` of that one."""
         high, wide = shape[0] - self.size, shape[1] - self.size
-        top, left = (int((high + 1) * jitter.top), int((wide + 1) * jitter.left)) if jitter else (high // 2, wide // 2)
+        top, left = (
+            (int((high + 1) * random_crop.top), int((wide + 1) * random_crop.left))
+            if random_crop
+            else (high // 2, wide // 2)
+        )
         return slice(top, top + self.size), slice(left, left + self.size)
 
 

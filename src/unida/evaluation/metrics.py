@@ -7,7 +7,7 @@ from statistics import harmonic_mean
 import numpy as np
 
 from unida.data.classes import UNKNOWN
-from unida.predictions import Predictions
+from unida.model.predictions import Predictions
 
 TITLES = {
     "accuracy": "Accuracy",

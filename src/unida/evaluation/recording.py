@@ -8,8 +8,8 @@ from unida.data.classes import UNKNOWN
 from unida.evaluation.metrics import MEANINGS, TITLES, ClassResult
 from unida.evaluation.scoring import Evaluation
 from unida.files import write_json
-from unida.report.page import add_evaluation
-from unida.runs import Run
+from unida.runs.folder import Run
+from unida.web.page import add_evaluation
 
 MATRIX_CLASSES = 50  # rows, and columns for other labels; a larger matrix cannot be read
 

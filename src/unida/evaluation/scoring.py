@@ -13,8 +13,8 @@ from unida.errors import UnidaError
 from unida.evaluation.intervals import Interval, intervals
 from unida.evaluation.metrics import ClassResult, class_results, metrics, roc_curve
 from unida.evaluation.truth import Truth, read_truth, spelt_as_source
-from unida.predictions import Predictions
-from unida.runs import Run
+from unida.model.predictions import Predictions
+from unida.runs.folder import Run
 
 
 @dataclass(frozen=True)

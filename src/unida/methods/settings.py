@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError
 
-from unida.backbones.cuts import Depth
 from unida.data.views import View
 from unida.errors import UnidaError
+from unida.features.cuts import Depth
 
 # What the papers have in common.
 PAPER = {"backbone": "resnet50.tv_in1k", "view": "square", "live": True}

@@ -8,24 +8,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unida import processes
-from unida.backbones.encoder import Encoder
-from unida.backbones.feeds import Feed
-from unida.data.views import UPRIGHT, Jitter, Transform
-from unida.hardware import sent
+from unida.data.views import UPRIGHT, RandomCrop, Transform
+from unida.features import processes
+from unida.features.hardware import sent
 from unida.methods.stages import Draw, Images
 from unida.progress import progress
-from unida.training.sharing import shared_pass
+from unida.training.data_parallel import shared_pass
+from unida.training.encoder import Encoder
+from unida.training.loaders import Loader
 
 Result = TypeVar("Result")
 
 
 def in_batches(
-    feed: Feed, images: Sequence[int], transform: Transform, use: Callable[[Tensor], Result]
+    loader: Loader, images: Sequence[int], transform: Transform, use: Callable[[Tensor], Result]
 ) -> Iterator[Result]:
     """What `use` makes of the trunk's outputs for the test view. Processes take the batches in turn."""
-    batches = [images[first : first + feed.batch_size] for first in range(0, len(images), feed.batch_size)]
-    results = (use(feed.fetch([(image, transform) for image in batch])) for batch in processes.own(batches))
+    batches = [images[first : first + loader.batch_size] for first in range(0, len(images), loader.batch_size)]
+    results = (use(loader.fetch([(image, transform) for image in batch])) for batch in processes.own(batches))
     with progress("Encoding", len(images), "images") as bar:
         for batch, result in zip(batches, processes.merged(results, len(batches)), strict=True):
             yield result
@@ -34,7 +34,7 @@ def in_batches(
 
 @dataclass
 class TrainingData:
-    feed: Feed
+    loader: Loader
     encoder: Encoder
     source: Images
     target: Images
@@ -43,13 +43,13 @@ class TrainingData:
     unknowns: bool
 
     def prepare(self, images: Images, transforms: Sequence[Transform]) -> None:
-        self.feed.prepare(images.numbers.tolist(), transforms)
+        self.loader.prepare(images.numbers.tolist(), transforms)
 
     @torch.no_grad()
     def features(self, images: Images, transform: Transform = UPRIGHT) -> Tensor:
         self.prepare(images, [transform])
         batches = in_batches(
-            self.feed, images.numbers.tolist(), transform, lambda outputs: self.encoder(outputs.to(self.device)).cpu()
+            self.loader, images.numbers.tolist(), transform, lambda outputs: self.encoder(outputs.to(self.device)).cpu()
         )
         return torch.cat(list(batches)).to(self.device)
 
@@ -89,9 +89,9 @@ class TrainingBatch:
 
     def _encode(self, transforms: list[Transform]) -> Tensor:
         data, requests = self._data, list(zip(self._images.numbers.tolist(), transforms, strict=True))
-        jitters = [Jitter.drawn(self._crops, self._draw.flip) for _ in requests] if self._crops else []
+        random_crops = [RandomCrop.drawn(self._crops, self._draw.flip) for _ in requests] if self._crops else []
 
         def encode(part: slice) -> Tensor:
-            return data.encoder(sent(data.feed.fetch(requests[part], jitters[part]), data.device))
+            return data.encoder(sent(data.loader.fetch(requests[part], random_crops[part]), data.device))
 
         return shared_pass(encode, len(requests)) if data.encoder.runs_backbone else encode(slice(None))

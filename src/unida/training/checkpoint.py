@@ -12,8 +12,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from unida import processes
 from unida.errors import UnidaError
+from unida.features import processes
 from unida.files import write_bytes
 from unida.training.state import restore, snapshot
 

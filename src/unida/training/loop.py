@@ -7,15 +7,15 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from unida import processes
 from unida.errors import UnidaError
+from unida.features import processes
 from unida.methods.base import Findings, Method
 from unida.methods.stages import Compute, Losses, Steps
 from unida.progress import progress
 from unida.training.batches import TrainingBatch, TrainingData
 from unida.training.checkpoint import Checkpoint, Position
+from unida.training.data_parallel import average_gradients
 from unida.training.sampling import Sampler, generator
-from unida.training.sharing import average_gradients
 from unida.training.state import restore, snapshot
 
 CURVE_POINTS = 100  # a stage; only at these does the loop wait for the device

@@ -1,0 +1,1 @@
+"""Saved predictors, their answers, and their ONNX export."""

@@ -1,0 +1,47 @@
+import pytest
+
+from unida import Adapter, UnidaError
+from unida.data.user_labels import read_user_labels
+from unida.methods import METHODS
+
+NAMES, CLASSES = ["a/1.jpg", "a/2.jpg", "café.jpg", "4.jpg", "5.jpg"], ["Desk lamp", "unknown (class)"]
+
+
+def test_names_are_matched_as_people_type_them(tmp_path):
+    text = "path,label\na\\1.jpg,desk_lamp\n./a/2.jpg,Unknown\ncafe\u0301.jpg,Tea pot\n4.jpg,teapot \n5.jpg,\n"
+    (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+    assert read_user_labels(tmp_path / "labels.csv", NAMES, CLASSES) == {
+        0: "Desk lamp",
+        1: "unknown",
+        2: "Tea pot",
+        3: "Tea pot",
+    }
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"9.jpg": "mug"}, "not in the target: 9.jpg"),
+        ({"4.jpg": "mug", "./4.jpg": "pen"}, "both"),
+        ({"4.jpg": ""}, "no image"),
+    ],
+)
+def test_unusable_labels_are_explained(labels, message):
+    with pytest.raises(UnidaError, match=message):
+        read_user_labels(labels, NAMES, CLASSES)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_users_word_holds_in_the_saved_model(method, tiny, folders, tmp_path):
+    labels = {"red/red0.png": "green", "yellow/yellow0.png": "lemon", "green/green0.png": "unknown"}
+    tiny(method).fit(*folders, labels=labels).save(tmp_path)
+    loaded = Adapter.load(tmp_path, precision="float32")
+    predictions = loaded.predict([folders[1] / path for path in labels])
+    assert loaded.classes_ == ["blue", "green", "lemon", "red"]
+    assert list(predictions.label) == list(labels.values())
+    assert set(loaded.predictions_.taught) == set(labels)
+    assert (loaded.predictions_.unknown_score == 1).sum() < 18
+
+
+def test_missing_labels_and_minus_one_are_not_classes():
+    assert read_user_labels({"4.jpg": None, "5.jpg": float("nan"), "a/1.jpg": -1}, NAMES, ["0", "1"]) == {0: "unknown"}
