@@ -1,11 +1,15 @@
 import struct
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
 from unida.data.images import Unreadable, decode, digest
 from unida.data.views import Framing
+
+# Only its encoder, which the product does without.
+Image.register_save("HEIF", lambda image, file, _: pillow_heif.from_pillow(image).save(file, **image.encoderinfo))
 
 FRAMING = Framing("whole", 32)
 ORIENTATION = 0x0112

@@ -1,8 +1,11 @@
 """Class names, and the one name that is reserved."""
 
+import difflib
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from unida.data.listing import composed
 from unida.errors import UnidaError
@@ -32,8 +35,26 @@ def ordered_classes(names: Iterable[str]) -> list[str]:
     return classes
 
 
+@lru_cache(2 * MAX_CLASSES)
 def loosely(name: str) -> str:
     """What two spellings of a name have in common when they differ in case, spacing, `_` and `-`, or padding zeros."""
     name = composed(name).strip().casefold()
     number = re.fullmatch(r"0*(\d+)(?:\.0+)?", name)  # spreadsheets drop zeros, and pandas adds ".0"
     return number[1] if number else re.sub(r"(?<=\D)[\s_\-]+|(?<=.)[\s_\-]+(?=\D)", "", re.sub(r"[\s_\-]+", "-", name))
+
+
+class Match(NamedTuple):
+    name: str | None  # the class, or UNKNOWN, that was meant; None for a new name
+    near: list[str]  # for a new name, the classes that it may be a slip for, likeliest first
+
+
+def match_class(typed: str, classes: Iterable[str]) -> Match:
+    """The class that a person means: the one so spelt, or else the only one that is loosely so."""
+    typed, names = composed(typed).strip(), list(dict.fromkeys([*classes, UNKNOWN]))
+    if typed in names:
+        return Match(typed, [])
+    key = UNKNOWN if loosely(typed) == "-1" and "-1" not in names else loosely(typed)
+    if same := [name for name in names if loosely(name) == key]:
+        return Match(same[0], []) if len(same) == 1 else Match(None, same)
+    spellings = {loosely(name): name for name in names}
+    return Match(None, [spellings[each] for each in difflib.get_close_matches(key, spellings, 3, 0.75)])

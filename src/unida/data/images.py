@@ -1,17 +1,29 @@
-"""Decoding: any image file becomes the upright 8-bit RGB picture that a viewer would show."""
+"""Decoding: any picture becomes the RGB image that a viewer would show."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import groupby
+from typing import IO, Any, TypeVar
 
 import numpy as np
-import pillow_heif
-from PIL import Image, ImageFile, ImageOps
+import pi_heif
+from PIL import Image, ImageFile
 
-pillow_heif.register_heif_opener()
+from unida.data.appearance import eight_bit, is_blank, shown
+from unida.data.archives import File, stamp
+from unida.data.pictures import Box, Corners, Photo, Picture, file_of
 
-Picture = Path | Image.Image
+__all__ = ["Picture", "Unreadable", "decode", "decode_all", "digest", "is_blank", "is_image", "strict_decoding"]
+
+pi_heif.register_heif_opener()
+
+T = TypeVar("T")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
 SUFFIXES = (
@@ -22,18 +34,20 @@ SUFFIXES = (
 MAX_PIXELS = 250_000_000
 # Pillow's own guard is process-wide, and its default refuses a 200-megapixel photo.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+AHEAD = 64  # files that are decoded before they are asked for
 
 
 class Unreadable(Exception):
     """One image cannot be used; the message is the reason."""
 
 
-def is_image(path: Path) -> bool:
+def is_image(file: File) -> bool:
     """Whether the file is named like an image, or starts like one."""
-    if path.suffix.lower() in SUFFIXES:
+    if file.suffix.lower() in SUFFIXES:
         return True
     try:
-        Image.open(path, formats=FORMATS).close()
+        with file.open("rb") as stream:
+            Image.open(stream, formats=FORMATS)
     except Exception:
         return False
     return True
@@ -41,34 +55,68 @@ def is_image(path: Path) -> bool:
 
 def digest(picture: Picture) -> bytes:
     """A hash of the content, which orders images and keys the cache."""
-    try:
-        if isinstance(picture, Path):
-            with picture.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-        shown = _shown(picture)
-    except OSError as error:
-        raise Unreadable(error.strerror or str(error)) from error
-    return hashlib.sha256(repr(shown.size).encode() + shown.tobytes()).digest()
+    with _reasons():
+        if isinstance(picture, Box):
+            photo = _remembered_digest(picture.photo, _stamp(picture.photo))
+            return hashlib.sha256(photo + repr(picture.corners).encode()).digest()
+        if isinstance(picture, Image.Image):
+            image = decode(picture, None)
+            return hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
+        with _stream(picture) as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
 
 
-def decode(picture: Picture, side: int) -> Image.Image:
-    """Decode it, at a reduced size where the format allows, with neither side reduced below `side`."""
-    if not isinstance(picture, Path):
-        return _shown(picture)
-    try:
+def decode(picture: Picture, side: int | None) -> Image.Image:
+    """Decode it, at a reduced size where the format allows, with neither side reduced below `side`.
+
+    A box is cut from the photo at its full size, so that its pixels do not depend on the other boxes.
+    """
+    with _reasons():
+        if isinstance(picture, Box):
+            return _cut(_remembered_photo(picture.photo, _stamp(picture.photo)), picture.corners)
+        if isinstance(picture, Image.Image):
+            return shown(picture.copy())
         # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is stored rotated.
-        with picture.open("rb") as file, Image.open(file, formats=FORMATS) as image:
+        with _stream(picture) as stream:
+            image = Image.open(stream, formats=FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if image.format in ("JPEG", "MPO"):  # for HEIC, this would take the embedded thumbnail
+            if side and image.format in ("JPEG", "MPO"):  # for HEIC, this would take the embedded thumbnail
                 image.draft("RGB", (side, side))
-            return _shown(image)
-    except Image.DecompressionBombError as error:
-        raise Unreadable(f"more than {MAX_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
-        raise Unreadable("not an image in a supported format") from error
-    except Exception as error:  # decoders raise many types on damaged files
-        raise Unreadable(str(error) or type(error).__name__) from error
+            return shown(_from_deep_colour(image, stream))
+
+
+def decode_all(
+    pictures: Iterable[Picture], side: int, finish: Callable[[Image.Image], T], threads: int | None = None
+) -> Iterator[T | Unreadable]:
+    """`finish(decode(picture, side))` of each, in order, ahead in threads. Neighbouring boxes share one decoding."""
+
+    def attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return work(*arguments)
+        except Unreadable as error:
+            return error
+
+    def decoded(group: list[Any]) -> list[T | Unreadable]:
+        if not isinstance(group[0], Box):
+            images: Iterable[Any] = (attempt(decode, picture, side) for picture in group)
+        elif isinstance(photo := attempt(decode, group[0].photo, None), Unreadable):
+            images = [photo] * len(group)
+        else:
+            images = (attempt(_cut, photo, box.corners) for box in group)
+        return [image if isinstance(image, Unreadable) else finish(image) for image in images]
+
+    pool = ThreadPoolExecutor(threads or min(16, os.cpu_count() or 1))
+    started: deque[tuple[Future[list[T | Unreadable]], int]] = deque()
+    try:
+        for _, neighbours in groupby(pictures, lambda each: each.photo if isinstance(each, Box) else object()):
+            started.append((pool.submit(decoded, group := list(neighbours)), len(group)))
+            while len(started) > AHEAD or sum(count for _, count in started) > 16 * AHEAD:
+                yield from started.popleft()[0].result()
+        while started:
+            yield from started.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -81,22 +129,54 @@ def strict_decoding() -> Iterator[None]:
         ImageFile.LOAD_TRUNCATED_IMAGES = lenient
 
 
-def _shown(image: Image.Image) -> Image.Image:
-    image = image.copy()
-    with suppress(Exception):  # the pixels are turned before any damaged EXIF tag is rewritten
-        ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+@contextmanager
+def _reasons() -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise Unreadable(f"more than {MAX_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise Unreadable("not an image in a supported format") from error
+    except Exception as error:  # decoders raise many types on damaged files
+        raise Unreadable(getattr(error, "strerror", None) or str(error) or type(error).__name__) from error
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scale deep greyscale by the smallest usual range that holds it; Pillow would clip it to white."""
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(min=0)
-    peak = float(values.max())
-    # Floats from 0 to 1 often overshoot a little.
-    white = 1 if peak < 2 else next((top for top in (2**8 - 1, 2**12 - 1, 2**16 - 1) if peak <= top), peak)
-    values[values == image.info.get("transparency")] = white
-    return Image.fromarray((values * (255 / white)).round().clip(max=255).astype(np.uint8))
+def _stream(picture: Photo | bytes) -> Any:
+    return io.BytesIO(picture) if isinstance(picture, bytes) else picture.open("rb")
+
+
+def _stamp(photo: Photo) -> object:
+    file = file_of(photo)
+    return file and stamp(file)
+
+
+@lru_cache(64)
+def _remembered_digest(photo: Photo, _: object) -> bytes:
+    return digest(photo)
+
+
+@lru_cache(2)
+def _remembered_photo(photo: Photo, _: object) -> Image.Image:
+    return decode(photo, None)
+
+
+def _cut(photo: Image.Image, corners: Corners) -> Image.Image:
+    xmin, ymin, xmax, ymax = corners
+    xmin, ymin, xmax, ymax = max(xmin, 0), max(ymin, 0), min(xmax, photo.width), min(ymax, photo.height)
+    if xmin >= xmax or ymin >= ymax:
+        raise Unreadable(f"the box covers nothing of the {photo.width} x {photo.height} photo")
+    return photo.crop((xmin, ymin, xmax, ymax))
+
+
+def _from_deep_colour(image: ImageFile.ImageFile, stream: IO[bytes]) -> Image.Image:
+    """Of 16-bit colour, Pillow keeps the high bytes. Told the other byte order, it gives the low ones."""
+    swapped = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
+    modes: list[Any] = [tile.args if isinstance(tile.args, tuple) else (tile.args,) for tile in image.tile]
+    if not modes or modes[0][0] not in swapped:
+        return image
+    tiles = [tile._replace(args=(swapped[mode[0]], *mode[1:])) for tile, mode in zip(image.tile, modes, strict=True)]
+    high = np.asarray(image, dtype=np.float32)
+    low = Image.open(stream, formats=FORMATS)
+    low.tile = tiles
+    image.paste(Image.fromarray(eight_bit(256 * high + np.asarray(low))))
+    return image

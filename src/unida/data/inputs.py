@@ -10,8 +10,9 @@ import numpy as np
 from PIL import Image
 
 from unida.data.classes import class_name, is_missing
-from unida.data.images import Picture
+from unida.data.columns import AUTOMATIC, Columns
 from unida.data.listing import Entry, list_images, list_labelled
+from unida.data.pictures import Picture, file_of
 from unida.errors import UnidaError, some
 
 
@@ -22,8 +23,23 @@ class ImageList:
     places: Sequence[str] = ()  # the folders and lists that it was read from
     base: str | None = None  # the folder that its names start from, where they are files
 
+    def files(self) -> list[Path]:
+        """Every folder, list and image file that it was read from."""
+        held = map(file_of, self.items) if isinstance(self.items, list) else ()
+        return list(dict.fromkeys([*map(Path, self.places), *filter(None, held)]))
 
-def read_target(given: Any, root: Path | None = None) -> ImageList:
+
+def read_domains(
+    source: Any, target: Any, root: Path | None = None, columns: Columns = AUTOMATIC
+) -> tuple[ImageList, list[str], ImageList]:
+    """The source, its labels and the target. The source may be None or empty."""
+    none = source is None or (isinstance(source, list | tuple) and not source)
+    return *((ImageList([], []), []) if none else read_source(source, root, columns)), read_target(
+        target, root, columns
+    )
+
+
+def read_target(given: Any, root: Path | None = None, columns: Columns = AUTOMATIC) -> ImageList:
     """A folder, list file or image; a sequence of image files or PIL images; or embeddings. Never labels."""
     if _is_place(given):
         return _listed([Path(given)], [list_images(Path(given), root)])
@@ -39,7 +55,7 @@ def read_target(given: Any, root: Path | None = None) -> ImageList:
     return ImageList([str(row) for row in range(len(embeddings))], embeddings)
 
 
-def read_source(given: Any, root: Path | None = None) -> tuple[ImageList, list[str]]:
+def read_source(given: Any, root: Path | None = None, columns: Columns = AUTOMATIC) -> tuple[ImageList, list[str]]:
     """One or more folders and list files, or a pair (images or embeddings, labels). Returns its labels too."""
     given = [given] if _is_place(given) else given
     if isinstance(given, list | tuple) and given and all(map(_is_place, given)):

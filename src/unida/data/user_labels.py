@@ -2,18 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from unida.data.classes import UNKNOWN, is_missing, loosely
+from unida.data.columns import AUTOMATIC, Columns
 from unida.data.listing import composed, portable
 from unida.data.tables import read_table
 from unida.errors import UnidaError, some
 
 
 def read_user_labels(
-    given: Mapping[Any, Any] | str | Path, names: Sequence[str], classes: Sequence[str]
+    given: Any, names: Sequence[str], classes: Sequence[str], columns: Columns = AUTOMATIC
 ) -> dict[int, str]:
     """Labels by the target image's position, from a `path,label` file or a mapping of the same.
 

@@ -3,14 +3,14 @@
 Pixels are uint8 arrays of height x width x 3.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self
 
 import numpy as np
 from PIL import Image
 
-from unida.data.images import Picture, decode
+from unida.data.images import Picture, Unreadable, decode, decode_all
 
 View = Literal["whole", "square", "short"]
 
@@ -48,7 +48,14 @@ class Framing:
         return {"side": self.side, "keep_aspect": self.view == "short", "filter": self.filter.name, "size": self.size}
 
     def load(self, picture: Picture) -> np.ndarray:
-        image, side = decode(picture, self.side), self.side
+        return self._resized(decode(picture, self.side))
+
+    def load_all(self, pictures: Iterable[Picture], threads: int | None = None) -> Iterator[np.ndarray | Unreadable]:
+        """In order, decoded ahead in threads. Keep a photo's boxes together, and it is decoded once."""
+        return decode_all(pictures, self.side, self._resized, threads)
+
+    def _resized(self, image: Image.Image) -> np.ndarray:
+        side = self.side
         if self.view != "short":
             return np.array(image.resize((side, side), self.filter))
         width, height = image.size
