@@ -19,6 +19,7 @@ torch.set_num_threads(1)  # the models are tiny
 def own_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("UNIDA_CACHE", str(folder))
+    monkeypatch.setenv("UNIDA_ENGINE", "torch")  # each test would convert its backbone anew
     return folder
 
 

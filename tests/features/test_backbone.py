@@ -4,8 +4,9 @@ import torch
 
 from unida.data.transforms import jigsaws, shifts
 from unida.data.views import ROTATIONS, RandomCrop
-from unida.features.backbone import Backbone, specify
+from unida.features.backbone import Backbone
 from unida.features.hardware import Hardware
+from unida.features.spec import specify
 
 
 @pytest.mark.parametrize("transform", [*ROTATIONS, jigsaws()[1], shifts(ROTATIONS)[10]], ids=repr)

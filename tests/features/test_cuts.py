@@ -6,9 +6,10 @@ import torch
 from torch import nn
 
 from unida import UnidaError
-from unida.features.backbone import Backbone, specify
+from unida.features.backbone import Backbone
 from unida.features.cuts import cut
 from unida.features.hardware import Hardware
+from unida.features.spec import specify
 from unida.training.encoder import Encoder
 
 

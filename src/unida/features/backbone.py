@@ -1,65 +1,26 @@
-"""A pretrained timm model, built only once something has to be computed with it."""
+"""A backbone in torch, built only once something has to be computed with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
-import timm
 import torch
-from timm.models import load_state_dict
 from torch import Tensor, nn
 
-from unida.data.views import Framing, RandomCrop, Rotation, Transform, View
-from unida.errors import UnidaError
-from unida.features.cuts import Depth, cut
-from unida.features.frozen import quantise, tune
+from unida.data.views import RandomCrop, Rotation, Transform
+from unida.features.cuts import cut
 from unida.features.hardware import Hardware, sent
-from unida.features.weights import pretrained_config, sha256, weights_file
-
-
-@dataclass(frozen=True)
-class Spec:
-    """All that is needed to build the same backbone again. A saved model holds it."""
-
-    name: str
-    weights: str | None  # a local file; None is the hub's
-    sha256: str
-    size: int
-    view: View
-    finetune: Depth
-    live: bool  # the trunk sees random crops and its batch norm follows the data
-    fast: bool = False  # frozen transformer blocks multiply in int8, where the hardware gains by it
-
-
-def specify(
-    name: str, weights: Path | None, size: int | None, view: View, finetune: Depth, live: bool, fast: bool = False
-) -> Spec:
-    # DINOv2 lists the 518 px of its last training phase; it is evaluated at 224 px.
-    usual_size = 224 if "dinov2" in name else pretrained_config(name).input_size[-1]
-    file = None if weights is None else str(weights.absolute())
-    return Spec(name, file, sha256(weights_file(name, file)), size or usual_size, view, finetune, live, fast)
+from unida.features.networks import describe, load_network
+from unida.features.spec import Spec
+from unida.features.weights import SIGLIP
 
 
 class Backbone:
     def __init__(self, spec: Spec, hardware: Hardware) -> None:
-        self.spec = spec
-        self.hardware = hardware
-        self.framing = Framing(spec.view, spec.size)
-        self.bits = hardware.integer_bits if spec.fast else 0  # of the frozen weights; 0 leaves them floats
-        self._file = weights_file(spec.name, spec.weights)
-        if sha256(self._file) != spec.sha256:
-            raise UnidaError(
-                f"{self._file} is not the weights that this model was trained on (SHA-256 {spec.sha256}). "
-                "Give those with --weights."
-            )
-
-    @property
-    def arithmetic(self) -> str:
-        """All that the hardware changes in the outputs."""
-        return self.hardware.precision + (f" and int{self.bits}" if self.bits else "")
+        self.spec, self.hardware = spec, hardware
+        if spec.weights:  # a wrong file shows now, even if every output is cached
+            spec.checked_weights()
 
     @property
     def trunk(self) -> nn.Module:
@@ -71,6 +32,12 @@ class Backbone:
         return self._parts[1]
 
     @torch.no_grad()
+    def __call__(self, views: Sequence[np.ndarray]) -> np.ndarray:
+        """The trunk as an engine."""
+        with self.hardware.autocast():
+            return self.trunk(sent(torch.from_numpy(np.stack(views)), self.hardware.device)).float().cpu().numpy()
+
+    @torch.no_grad()
     def run_trunk(
         self, pixels: Sequence[Tensor], transforms: Sequence[Transform], random_crops: Sequence[RandomCrop]
     ) -> Tensor:
@@ -80,7 +47,7 @@ class Backbone:
             return self.trunk(sent(views, self.hardware.device))
 
     def _view(self, pixels: Tensor, transform: Transform, random_crop: RandomCrop | None) -> Tensor:
-        crop = pixels[self.framing.window(pixels.shape, random_crop)]
+        crop = pixels[self.spec.framing.window(pixels.shape, random_crop)]
         crop = crop.flip(1) if random_crop and random_crop.mirrored else crop
         if type(transform) is Rotation:  # on the pixels' own device
             return crop.rot90(transform.turns) if transform.turns else crop
@@ -88,40 +55,16 @@ class Backbone:
 
     @cached_property
     def _parts(self) -> tuple[nn.Module, nn.Module]:
-        config = pretrained_config(self.spec.name)
+        spec = self.spec
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
-            trunk, tail = cut(self._network().eval().requires_grad_(False), self.spec.finetune)
-        if self.bits:
-            quantise(trunk, self.bits)
-        tune(trunk, self.spec.size, self.hardware)
+            network = load_network(spec).eval().requires_grad_(False)
+        # SigLIP's feature must stay the one that its text tower was trained to match.
+        trunk, tail = cut(network, spec.finetune, mean_patch=spec.name != SIGLIP, eva=spec.version > 1)
+        config = describe(spec.name, spec.weights).config
         trunk = nn.Sequential(_Normalise(config.mean, config.std), trunk)
         for part in (trunk, tail.requires_grad_()):
             part.to(self.hardware.device, memory_format=self.hardware.layout)  # type: ignore[call-overload]
         return trunk, tail
-
-    def _network(self) -> nn.Module:
-        name, config = self.spec.name, pretrained_config(self.spec.name)
-        try:
-            # Left to drop the classifier itself, timm loads loosely, and the wrong file gives random weights.
-            tensors = load_state_dict(str(self._file), weights_only=True)
-            heads = np.ravel(config.classifier or []).tolist()  # one name, or several
-            kept = {key: each for key, each in tensors.items() if key.rpartition(".")[0] not in heads}
-            if not kept:  # timm would fall back on the hub's
-                raise ValueError("it holds no layers")
-            return timm.create_model(
-                name,
-                pretrained=True,
-                pretrained_cfg_overlay={"state_dict": kept, "num_classes": 0, "label_offset": 0},
-                num_classes=0,
-                img_size=self.spec.size if config.fixed_input_size else None,
-                drop_rate=0.5 if name.startswith("vgg") else None,  # timm omits VGG's own dropout
-            )
-        except Exception as error:  # each file format and architecture fails in its own way
-            cause = " ".join(str(error).split())[:160]
-            raise UnidaError(
-                f"Could not load {self._file} as {name} at {self.spec.size} px ({cause}). "
-                "Check that --backbone names the model of --weights."
-            ) from error
 
 
 class _Normalise(nn.Module):

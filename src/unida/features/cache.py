@@ -5,6 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -23,6 +24,11 @@ Operation = TypeVar("Operation", bound=Callable[..., Any])
 
 def cache_folder() -> Path:
     return Path(os.environ.get("UNIDA_CACHE") or platformdirs.user_cache_path("unida")).expanduser()
+
+
+def converted_folder() -> Path:
+    """Of backbones that OpenVINO has converted."""
+    return cache_folder() / "converted"
 
 
 def cache_limit() -> int:
@@ -46,7 +52,10 @@ def _mending(operation: Operation) -> Operation:
                     f"Cannot use {cache.file} ({error}). Make room, or move it with UNIDA_CACHE."
                 ) from error
         log.warning("The cache was damaged; it starts again empty.")
-        cache.clear()
+        cache.close()
+        for file in cache.file.parent.glob(f"{FILE}*"):  # with its journal
+            file.unlink(missing_ok=True)
+        cache._open()
         return operation(cache, *arguments)
 
     return cast(Operation, mended)
@@ -58,16 +67,22 @@ class Cache:
     def __init__(self) -> None:
         self.file, self.limit = cache_folder() / FILE, cache_limit()
         self.file.parent.mkdir(parents=True, exist_ok=True)
+        self._used = set[bytes]()  # by this job, which never evicts them
+        self._searched, self._full = 0, False  # the last row that eviction has looked at, and whether it found no room
         self._open()
 
     def close(self) -> None:
         self._db.close()
 
+    @_mending
     def clear(self) -> None:
-        self.close()
-        for file in self.file.parent.glob(f"{FILE}*"):  # with its journal
-            file.unlink(missing_ok=True)
-        self._open()
+        """The file stays, since a running job may have it open."""
+        with self._db:
+            self._db.execute("DELETE FROM entries")
+        self._db.execute("VACUUM")
+        for file in [*converted_folder().glob("*.xml"), *converted_folder().glob("*.bin")]:
+            with suppress(PermissionError):  # Windows keeps a file that is in use
+                file.unlink(missing_ok=True)
 
     @_mending
     def __len__(self) -> int:
@@ -75,21 +90,34 @@ class Cache:
 
     @_mending
     def __contains__(self, key: bytes) -> bool:
+        self._used.add(key)
         return bool(self._number("SELECT count(*) FROM entries WHERE key = ?", key))
 
     @_mending
     def get(self, key: bytes) -> bytes | None:
         """The value, or None if it is missing or damaged."""
+        self._used.add(key)
         row = self._db.execute("SELECT checksum, CAST(value AS BLOB) FROM entries WHERE key = ?", [key]).fetchone()
         return row[1] if row and row[1] and row[0] == _checksum(key, row[1]) else None
 
     @_mending
     def put(self, values: Mapping[bytes, bytes]) -> None:
+        """Nothing more is stored once this job alone fills the cache."""
+        if self._full:
+            return
+        self._used.update(values)
         rows = [(key, _checksum(key, value), value) for key, value in values.items()]
         with self._db:
             self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
-            while self.size() > self.limit and self._drop_oldest():
-                pass
+            while self.size() > self.limit and not self._full:
+                self._full = not self._drop_oldest()
+            if self._full:
+                self._db.rollback()
+                log.warning(
+                    "This job needs more than the cache's %g GB, so the rest is computed each time it is needed. "
+                    "Raise UNIDA_CACHE_GB to keep it all.",
+                    self.limit / 1e9,
+                )
 
     def size(self) -> int:
         """Bytes in use."""
@@ -108,9 +136,13 @@ class Cache:
             """
         )
 
-    def _drop_oldest(self) -> int:
-        oldest = "SELECT rowid FROM entries ORDER BY rowid LIMIT 16"
-        return self._db.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})").rowcount
+    def _drop_oldest(self) -> bool:
+        """False if no entry is left to look at."""
+        query = "SELECT rowid, key FROM entries WHERE rowid > ? ORDER BY rowid LIMIT 16"
+        rows = self._db.execute(query, [self._searched]).fetchall()
+        self._db.executemany("DELETE FROM entries WHERE key = ?", [[key] for _, key in rows if key not in self._used])
+        self._searched = rows[-1][0] if rows else self._searched
+        return bool(rows)
 
     def _number(self, query: str, *parameters: object) -> int:
         return self._db.execute(query, parameters).fetchone()[0]

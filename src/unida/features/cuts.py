@@ -1,9 +1,10 @@
 """Where a network is cut into a frozen trunk and a trainable tail."""
 
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
 
 import torch
+from timm.models.eva import Eva
 from timm.models.resnet import ResNet
 from timm.models.vgg import VGG
 from timm.models.vision_transformer import VisionTransformer
@@ -11,16 +12,15 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from unida.errors import UnidaError
-
-Depth = Literal["none", "last", "all"]
+from unida.features.spec import Depth
 
 LAST_BLOCKS = 2  # of a ViT: about the share of its arithmetic that the last stage has in a ResNet
 
 
-def cut(network: nn.Module, depth: Depth) -> tuple[nn.Module, nn.Module]:
+def cut(network: nn.Module, depth: Depth, mean_patch: bool = True, eva: bool = True) -> tuple[nn.Module, nn.Module]:
     """Return (trunk, tail), whose composition gives the network's embedding."""
-    if isinstance(network, VisionTransformer):
-        return _cut_transformer(network, depth)
+    if isinstance(network, VisionTransformer) or (eva and isinstance(network, Eva)):
+        return _cut_transformer(network, depth, mean_patch)
     if depth == "none":
         return network, nn.Identity()
     if depth == "all":
@@ -38,17 +38,46 @@ def _average(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).mean((1, 2))
 
 
-def _cut_transformer(network: VisionTransformer, depth: Depth) -> tuple[nn.Module, nn.Module]:
-    def pool(tokens: Tensor) -> Tensor:
-        """The model's own summary, and the mean patch, which says more about scenes and textures. Equally long."""
-        halves = network.forward_head(tokens).float(), tokens[:, network.num_prefix_tokens :].float().mean(1)
-        return torch.cat([normalize(half) * half.shape[1] ** 0.5 for half in halves], 1)
-
-    late = [*network.blocks[-LAST_BLOCKS:], network.norm, _Call(pool, network.attn_pool, network.fc_norm)]
+def _cut_transformer(network: VisionTransformer | Eva, depth: Depth, mean_patch: bool) -> tuple[nn.Module, nn.Module]:
+    blocks = list(network.blocks[-LAST_BLOCKS:])
+    if isinstance(network, Eva):
+        blocks = list(map(_Rotary, blocks, _rotations(network)))
+    pool = partial(_with_mean_patch, network) if mean_patch else network.forward_head
+    late = [*blocks, network.norm, _Call(pool, network.attn_pool, network.fc_norm)]
     network.blocks, network.norm = network.blocks[:-LAST_BLOCKS], nn.Identity()
     layers = nn.Sequential(_Call(network.forward_features, network), *late)
     frozen = {"none": len(layers), "last": 1, "all": 0}[depth]
     return layers[:frozen], layers[frozen:]
+
+
+def _with_mean_patch(network: VisionTransformer | Eva, tokens: Tensor) -> Tensor:
+    """The model's own summary, and the mean patch, which says more about scenes and textures. Equally long."""
+    halves = network.forward_head(tokens).float(), tokens[:, network.num_prefix_tokens :].float().mean(1)
+    return torch.cat([normalize(half) * half.shape[1] ** 0.5 for half in halves], 1)
+
+
+@torch.no_grad()
+def _rotations(network: Eva) -> list[Tensor | None]:
+    """The rotary position embedding that each of the last blocks is given."""
+    given: list[Tensor | None] = []
+    hooks = [
+        block.register_forward_pre_hook(lambda _, __, named: given.append(named["rope"]), with_kwargs=True)
+        for block in network.blocks[-LAST_BLOCKS:]
+    ]
+    network.forward_features(torch.zeros(1, 3, *network.patch_embed.img_size))
+    for hook in hooks:
+        hook.remove()
+    return given
+
+
+class _Rotary(nn.Module):
+    def __init__(self, block: nn.Module, rope: Tensor | None) -> None:
+        super().__init__()
+        self.block = block
+        self.register_buffer("rope", rope, persistent=False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.block(tokens, rope=self.rope)
 
 
 class _Call(nn.Module):

@@ -1,54 +1,68 @@
-"""Finding a backbone's weights, and naming them by their hash."""
+"""Finding a backbone's files, and naming them by their hash."""
 
-import difflib
 import hashlib
-from functools import cache
+from contextlib import closing
 from pathlib import Path
-
-import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from timm.models import PretrainedCfg
+from typing import NamedTuple
 
 from unida.errors import UnidaError
+from unida.features.cache import Cache
+
+SIGLIP = "google/siglip2-base-patch16-224"
+WEIGHTS = "model.safetensors"
+QUICK_TO_HASH = 20_000_000  # bytes
 
 
-def pretrained_config(name: str) -> PretrainedCfg:
+class Release(NamedTuple):
+    revision: str
+    sha256: str
+
+
+# The defaults stay the same whatever their owners upload.
+PINNED = {
+    SIGLIP: Release(
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
+    ),
+    "vit_base_patch14_dinov2.lvd142m": Release(
+        "4685c99dabffe5affac90bd99dbffd25801ae58d", "55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b"
+    ),
+    "resnet50.tv_in1k": Release(
+        "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa", "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888"
+    ),
+}
+
+
+def given_file(place: str | Path) -> Path:
+    """The weights that a user named: the file, or its folder."""
+    file = Path(place) / WEIGHTS if Path(place).is_dir() else Path(place)
+    if not file.is_file():
+        raise UnidaError(f"The weights file {file} does not exist. Give its place with --weights.")
+    return file
+
+
+def hub_file(repository: str, filename: str, revision: str | None) -> Path:
+    """Downloaded once, and then found without a network."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
     try:
-        config = timm.get_pretrained_cfg(name)
-    except RuntimeError:  # a known architecture with an unknown tag
-        config = None
-    if config is None:
-        close = difflib.get_close_matches(name, timm.list_pretrained(), n=3, cutoff=0.4)
-        raise UnidaError(f"timm has no model {name!r}. Try: {', '.join(close) or 'resnet50.tv_in1k'}.")
-    return config
-
-
-def weights_file(name: str, given: str | None) -> Path:
-    """The given file, or the hub's, which is downloaded once and then found without a network."""
-    if given is not None:
-        if not Path(given).is_file():
-            raise UnidaError(f"The weights file {given} does not exist. Give its place with --weights.")
-        return Path(given)
-    config = pretrained_config(name)
-    if not config.hf_hub_id:
-        raise UnidaError(f"The hub has no weights for {name}. Give a file with --weights.")
-    filename = config.hf_hub_filename or "model.safetensors"
-    cached = try_to_load_from_cache(config.hf_hub_id, filename)
-    try:
-        return Path(cached if isinstance(cached, str) else hf_hub_download(config.hf_hub_id, filename))
+        cached = try_to_load_from_cache(repository, filename, revision=revision)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, filename, revision=revision))
     except Exception as error:  # the hub client passes on its HTTP library's own errors
         raise UnidaError(
-            f"Could not download {name} ({type(error).__name__}). Fetch {filename} from "
-            f"https://huggingface.co/{config.hf_hub_id} and give it with --weights."
+            f"Could not download {filename} from https://huggingface.co/{repository} ({type(error).__name__}). "
+            "Fetch that repository's files into a folder, and give it with --weights."
         ) from error
 
 
 def sha256(path: Path) -> str:
+    """That of a large file is cached until the file changes."""
     status = path.stat()
-    return _sha256(path.resolve(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)
-
-
-@cache
-def _sha256(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if status.st_size < QUICK_TO_HASH:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    key = repr((path.resolve(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)).encode()
+    with closing(Cache()) as cache:
+        if (known := cache.get(key)) is None:
+            with path.open("rb") as file:
+                known = hashlib.file_digest(file, "sha256").digest()
+            cache.put({key: known})
+    return known.hex()

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 
 from unida.data.views import View
 from unida.errors import UnidaError
-from unida.features.cuts import Depth
+from unida.features.spec import Depth
 
 # What the papers have in common.
 PAPER = {"backbone": "resnet50.tv_in1k", "view": "square", "live": True}

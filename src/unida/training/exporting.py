@@ -43,7 +43,7 @@ def export_onnx(model: Model, file: Path, strictness: float) -> None:
     metadata = {"labels": [*model.classes, UNKNOWN], "strictness": strictness}
     if backbone:
         name, example = "pixels", torch.zeros(2, backbone.spec.size, backbone.spec.size, 3, dtype=torch.uint8)
-        metadata["resize"] = backbone.framing.rule()
+        metadata["resize"] = backbone.spec.framing.rule()
     else:
         name, example = "embeddings", torch.ones(2, model.method.dim)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # its notes are for torch's developers

@@ -14,8 +14,9 @@ import torch
 from unida.data.classes import UNKNOWN, ordered_classes
 from unida.data.views import UPRIGHT
 from unida.errors import UnidaError, some
-from unida.features.backbone import Backbone, specify
+from unida.features.backbone import Backbone
 from unida.features.hardware import Hardware
+from unida.features.spec import specify
 from unida.methods import Method, method_name
 from unida.methods.settings import Settings
 from unida.model.predictions import Predictions

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from unida.data.classes import UNKNOWN
 from unida.data.views import UPRIGHT
 from unida.errors import UnidaError
-from unida.features.backbone import Backbone, Spec
+from unida.features.backbone import Backbone
 from unida.features.hardware import Hardware
+from unida.features.spec import Spec
 from unida.files import write_bytes, write_json
 from unida.methods import METHODS, Method, find_method, method_name
 from unida.methods.pins import Pins

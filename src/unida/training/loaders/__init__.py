@@ -1,17 +1,16 @@
 """Loaders give the trunk's output for images by number, from wherever it is cheapest."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from unida.data.images import strict_decoding
 from unida.features import processes
-from unida.features.allocator import reusing_memory
 from unida.features.backbone import Backbone
 from unida.features.cache import Cache
+from unida.features.engine import Engine
+from unida.training.loaders.allocator import reusing_memory
 from unida.training.loaders.base import EmbeddingLoader, Loader
-from unida.training.loaders.pictures import PixelLoader, TrunkLoader
+from unida.training.loaders.pictures import FeatureLoader, PixelLoader, TrunkLoader
 
 __all__ = ["Loader", "open_loader"]
 
@@ -20,18 +19,16 @@ __all__ = ["Loader", "open_loader"]
 def open_loader(items: Sequence[Any], backbone: Backbone | None, batch_size: int | None = None) -> Iterator[Loader]:
     """A loader of embeddings, or of pictures through a backbone, with every image's test view prepared."""
     if backbone is None:
-        yield _agreed(EmbeddingLoader(items))
+        yield EmbeddingLoader(items)
         return
-    fixed = not backbone.spec.live and backbone.spec.finetune != "all"
-    with closing(Cache()) as cache, strict_decoding(), reusing_memory(backbone.hardware.device.type == "cpu"):
-        loader = (TrunkLoader if fixed else PixelLoader)(
-            items, backbone, cache, batch_size or backbone.hardware.batch_size
-        )
-        processes.agree((backbone.spec.sha256, backbone.arithmetic, loader.batch_size), "weights or hardware")
-        _agreed(loader).prepare(range(len(items)))
+    spec, hardware = backbone.spec, backbone.hardware
+    processes.agree((spec.sha256, hardware.precision), "weights or hardware")
+    with closing(Cache()) as cache, reusing_memory(hardware.name == "cpu"):
+        loader: Loader
+        if spec.live or spec.finetune == "all":
+            loader = PixelLoader(items, backbone, cache, batch_size or hardware.batch_size)
+        else:
+            engine = Engine(spec, hardware, batch_size, backbone)
+            loader = (FeatureLoader if spec.finetune == "none" else TrunkLoader)(items, engine, cache)
+        loader.prepare(range(len(items)))
         yield loader
-
-
-def _agreed(loader: Loader) -> Loader:
-    processes.agree(hashlib.sha256(b"".join(loader.digests)).digest(), "images")
-    return loader

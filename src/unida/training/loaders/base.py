@@ -11,17 +11,18 @@ from torch import Tensor
 
 from unida.data.views import UPRIGHT, RandomCrop, Transform
 from unida.errors import UnidaError, some
+from unida.features import processes
+from unida.features.entries import Request
 
 log = logging.getLogger(__name__)
 
 VECTOR_BATCH_SIZE = 4096
 
-Request = tuple[int, Transform]
-
 
 class Loader(ABC):
     digests: list[bytes]  # of each image's content
     unreadable: dict[int, str]  # reasons by image; complete once `prepare` has seen every image
+    blank: set[int]  # likewise
     batch_size: int  # how many outputs to fetch at once, outside training steps
 
     @abstractmethod
@@ -54,7 +55,8 @@ class EmbeddingLoader(Loader):
     def __init__(self, rows: Sequence[np.ndarray]) -> None:
         self._rows = rows
         self.digests = [hashlib.sha256(row.data).digest() for row in rows]
-        self.unreadable, self.batch_size = {}, VECTOR_BATCH_SIZE
+        self.unreadable, self.blank, self.batch_size = {}, set(), VECTOR_BATCH_SIZE
+        processes.agree(hashlib.sha256(b"".join(self.digests)).digest(), "images")
 
     def prepare(self, images: Sequence[int], transforms: Sequence[Transform] = (UPRIGHT,)) -> None:
         if set(transforms) != {UPRIGHT}:
