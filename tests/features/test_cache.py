@@ -10,16 +10,15 @@ from toys import assert_same_model, picture, random_weights
 from unida import UnidaError
 from unida.features.backbone import Backbone
 from unida.features.cache import Cache
+from unida.features.entries import Entries
 from unida.features.hardware import Hardware
 
 
 @pytest.fixture
 def embedded(monkeypatch):
     """A function that tells how many images went through a trunk since it was last asked."""
-    counts, run_trunk = [], Backbone.run_trunk
-    monkeypatch.setattr(
-        Backbone, "run_trunk", lambda self, *views: counts.append(len(views[0])) or run_trunk(self, *views)
-    )
+    counts, run = [], Backbone.__call__
+    monkeypatch.setattr(Backbone, "__call__", lambda self, views: counts.append(len(views)) or run(self, views))
 
     def since():
         total = sum(counts)
@@ -58,8 +57,8 @@ def test_nothing_stale_is_used(tiny, folders, embedded, tmp_path):
 
 @pytest.mark.parametrize("images", [10, 36])
 def test_images_kept_on_the_device_train_the_same_model(images, tiny, folders, monkeypatch):
-    reads, get = [], Cache.get
-    monkeypatch.setattr(Cache, "get", lambda self, key: reads.append(key) or get(self, key))
+    reads, get = [], Entries.__getitem__
+    monkeypatch.setattr(Entries, "__getitem__", lambda self, key: reads.append(key) or get(self, key))
     plain = tiny("ros", recipe="paper").fit(*folders)
     reads.clear()
     monkeypatch.setattr(Hardware, "room_for_images", lambda _: images * 37 * 37 * 3)
@@ -71,7 +70,7 @@ def test_images_kept_on_the_device_train_the_same_model(images, tiny, folders, m
 def test_a_damaged_entry_is_recomputed(tiny, folders, embedded):
     before = tiny().fit(*folders)
     with sqlite3.connect(Cache().file) as database:
-        database.execute("UPDATE entries SET value = zeroblob(length(value)) WHERE rowid = 3")
+        database.execute("UPDATE entries SET value = zeroblob(length(value)) WHERE rowid = 12")
     embedded()
     after = tiny().fit(*folders)
     assert embedded() == 1
@@ -80,9 +79,10 @@ def test_a_damaged_entry_is_recomputed(tiny, folders, embedded):
 
 def test_the_oldest_entries_go_past_the_limit(monkeypatch):
     monkeypatch.setenv("UNIDA_CACHE_GB", "0.001")
-    cache = Cache()
-    for number in range(200):
-        cache.put({bytes([number]): bytes(20_000)})
+    for job in range(10):
+        cache = Cache()
+        for number in range(20 * job, 20 * job + 20):
+            cache.put({bytes([number]): bytes(20_000)})
     assert 500_000 < cache.size() <= 1_000_000
     assert cache.get(bytes([0])) is None
     assert cache.get(bytes([199])) == bytes(20_000)
@@ -109,7 +109,6 @@ def test_two_processes_share_it():
     program = """
 import sys
 from unida.features.cache import Cache
-from unida.features.hardware import Hardware
 cache = Cache()
 for number in range(60):
     cache.put({b"%d" % number: b"both", sys.argv[1].encode() + b"%d" % number: bytes(5000)})

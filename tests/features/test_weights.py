@@ -4,8 +4,7 @@ import pytest
 import torch
 
 from unida import UnidaError
-from unida.features import weights as module
-from unida.features.weights import sha256, weights_file
+from unida.features.weights import hub_file, sha256
 
 
 @pytest.fixture
@@ -20,13 +19,13 @@ def test_cached_weights_need_no_network(offline_hub, monkeypatch):
     for name, text in {"refs/main": "abc", "snapshots/abc/model.safetensors": "weights"}.items():
         (repository / name).parent.mkdir(parents=True)
         (repository / name).write_text(text)
-    monkeypatch.setattr(module, "hf_hub_download", None)
-    assert weights_file("resnet50.tv_in1k", None).read_text() == "weights"
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    assert hub_file("timm/resnet50.tv_in1k", "model.safetensors", None).read_text() == "weights"
 
 
 def test_missing_weights_say_what_to_fetch(offline_hub):
     with pytest.raises(UnidaError, match=r"model.safetensors from https://huggingface.co/timm/resnet50.tv_in1k"):
-        weights_file("resnet50.tv_in1k", None)
+        hub_file("timm/resnet50.tv_in1k", "model.safetensors", None)
 
 
 def test_a_replaced_file_has_a_new_hash(tmp_path):

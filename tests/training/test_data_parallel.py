@@ -23,6 +23,8 @@ os.environ["UNIDA_CACHE"] = str(folder / f"cache{rank}")  # as on two machines
 adapters, (source, target) = pickle.loads((folder / "job").read_bytes())
 seen, run_trunk, found = [], Backbone.run_trunk, {}
 Backbone.run_trunk = lambda self, *views: seen.append(len(views[0])) or run_trunk(self, *views)
+run = Backbone.__call__
+Backbone.__call__ = lambda self, views: seen.append(len(views)) or run(self, views)
 checkpoint.SAVE_EVERY = 0
 
 def stop(stage, step, predictions):

@@ -9,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from unida.data.images import Picture, Unreadable, digest, is_blank, strict_decoding
+from unida.data.pictures import Box, Cell
 from unida.data.views import Framing, Transform
 from unida.errors import UnidaError
 from unida.features import processes
@@ -49,6 +50,9 @@ class Entries:
 
     def fill(self, images: Iterable[int], transforms: Sequence[Transform]) -> Iterator[tuple[Request, bytes]]:
         """Compute the entries that the cache lacks, and yield them."""
+        # By content, so that names do not decide which images share a batch. Boxes and cells are quicker in order.
+        if not any(isinstance(picture, Box | Cell) for picture in self.pictures):
+            images = sorted(images, key=self.digests.__getitem__)
         wanted = ((image, each) for image in images if image not in self.unreadable for each in transforms)
         lacking = [request for request in wanted if not self._is_cached(request)]
         missing = list(dict.fromkeys(chain(*processes.gathered(lacking))))
