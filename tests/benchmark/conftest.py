@@ -23,6 +23,12 @@ def bench(unida, tmp_path):
 
 
 @pytest.fixture
+def markdown(tmp_path):
+    """Read the results.md that `bench` wrote, without its padding."""
+    return lambda: " ".join((tmp_path / "out/results.md").read_text("utf-8").split())
+
+
+@pytest.fixture
 def rows(tmp_path):
     """Read a CSV that `bench` wrote."""
     return lambda name="results.csv": list(csv.DictReader((tmp_path / "out" / name).read_text("utf-8").splitlines()))

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from unida.benchmark import runner
-from unida.benchmark.configurations import make_entrants
+from unida.benchmark.configurations import Configuration, make_configurations
 from unida.training import checkpoint
 
 TASK = ("toy", "--split", "4/1/3", "--pair", "a:b")
@@ -22,11 +22,26 @@ def plots(tmp_path):
 
 def test_settings_reach_the_methods_that_have_them():
     methods = ["source-only", "dance", "fixed: dance margin=2 clustering=0"]
-    entrants = make_entrants(methods, {"clustering": "0.2", "steps": "7"}, {"margin": ["0.1", "1"]})
-    settings = {entrant.name: entrant.adapter().plan().settings for entrant in entrants}
+    configurations = make_configurations(methods, {"clustering": "0.2", "steps": "7"}, {"margin": ["0.1", "1"]})
+    settings = {configuration.name: configuration.adapter().plan().settings for configuration in configurations}
     assert list(settings) == ["source-only", "dance margin=0.1", "dance margin=1", "fixed"]
     assert {each.steps for each in settings.values()} == {7}
     assert [(each.clustering, each.margin) for each in list(settings.values())[1:]] == [(0.2, 0.1), (0.2, 1), (0, 2)]
+
+
+def test_a_value_may_name_the_dataset_and_a_changed_file_is_another_run(tmp_path):
+    variant, file = Configuration.parse(f"dance 'weights={tmp_path}/{{dataset}}.bin'"), tmp_path / "cats.bin"
+    file.write_bytes(b"old")
+    assert variant.on("cats").adapter().weights == f"{tmp_path}/cats.bin"
+    before = variant.on("cats").identity
+    file.write_bytes(b"newer")
+    assert variant.on("cats").identity != before and variant.on("cats").name == variant.on("dogs").name
+
+
+def test_without_matplotlib_there_are_tables_and_advice(toy, bench, rows, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    status, _, error = bench(*TASK, "--method", "dance", "--sweep", "margin=0.1,1")
+    assert status == 0 and "unida[plots]" in error and len(rows()) == 2
 
 
 def test_a_sweep_gives_means_deviations_ranks_and_a_plot(toy, bench, rows, tmp_path):
@@ -48,12 +63,12 @@ def test_a_refused_run_does_not_lose_the_others(toy, bench, rows, tmp_path):
     assert len(list(tmp_path.glob("out/runs/*.json"))) == 1
 
 
-def test_names_stay_text(toy, bench, rows, tmp_path):
+def test_names_stay_text(toy, bench, rows, markdown, tmp_path):
     name = r"=_a|b* $\x$ & 5% <i>"
     assert bench(*TASK, "--method", f"{name}: dance", "--probe")[0] == 0  # as mathematics, it could not be plotted
-    assert rows()[0]["entrant"] == f"'{name}"
-    assert r"| =\_a\|b\* \$\\x\$ \& 5% \<i> |" in (tmp_path / "out/results.md").read_text()
-    latex = r"{}=\_a\textbar{}b* \$\textbackslash{}x\$ \& 5\% \textless{}i\textgreater{} & "
+    assert rows()[0]["configuration"] == f"'{name}"
+    assert r"| =\_a\|b\* \$\\x\$ \& 5% \<i> |" in markdown()
+    latex = r"=\_a\textbar{}b{*} \$\textbackslash{}x\$ \& 5\% \textless{}i\textgreater{} "
     assert latex in (tmp_path / "out/results.tex").read_text()
 
 

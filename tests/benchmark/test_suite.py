@@ -19,12 +19,12 @@ def suite(toy):
     return file
 
 
-def test_a_benchmark_scores_tabulates_and_resumes(suite, bench, rows, tmp_path, monkeypatch):
+def test_a_benchmark_scores_tabulates_and_resumes(suite, bench, rows, markdown, monkeypatch):
     status, first, _ = bench(suite, "--method", "dance")
     assert status == 0 and len(rows()) == 4
     assert all(row["score"] == row["h_score" if row["shift"] != "closed" else "accuracy"] for row in rows())
     universal = 100 * np.mean([float(row["score"]) for row in rows()])
-    assert f"| universal score | {universal:.1f} |" in (tmp_path / "out/results.md").read_text()
+    assert f"| universal score | {universal:.1f} |" in markdown()
     monkeypatch.setattr(runner, "_run", None)
     assert bench(suite, "--method", "dance")[1] == first
     assert bench(suite, "--method", "dance", "--only", "closed/b>")[0] == 0

@@ -12,9 +12,9 @@ from unida.adapter import Adapter
 from unida.errors import UnidaError
 from unida.features.weights import sha256
 from unida.methods import find_method
-from unida.methods.settings import Settings
 
-ARGUMENTS = ("recipe", "strictness", "weights", "device", "precision")  # of an Adapter; any other key is a setting
+ARGUMENTS = ("recipe", "strictness", "weights", "device", "precision", "names")  # an Adapter's; other keys are settings
+NO_NAMES = "no-names"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +23,16 @@ class Configuration:
     method: str
     changes: Mapping[str, Any]
     swept: Mapping[str, str] = field(default_factory=dict)
+    dataset: str = ""  # what `{dataset}` stands for in a value
 
     @classmethod
     def parse(cls, text: str) -> "Configuration":
-        """`[LABEL: ]METHOD [KEY=VALUE]...`"""
+        """`[LABEL: ]METHOD [no-names] [KEY=VALUE]...`"""
         label, _, described = text.rpartition(": ")
         try:
             method, *words = shlex.split(described.replace("\\", "\\\\"))  # a backslash belongs to a Windows path
-            changes = {key.replace("-", "_"): value for key, value in (word.split("=", 1) for word in words)}
+            pairs = (("names", "false") if word == NO_NAMES else word.split("=", 1) for word in words)
+            changes = {key.replace("-", "_"): value for key, value in pairs}
         except ValueError:
             raise UnidaError(f"--method takes a name and settings, as in 'dance clustering=0', not {text!r}.") from None
         return cls(label.strip() or described.strip(), method, changes)
@@ -40,8 +42,8 @@ class Configuration:
         return self.name_without(None)
 
     @cached_property
-    def recipe(self) -> tuple[str, Settings, float]:
-        """Equal for two entrants that train and decide alike, however they are written."""
+    def recipe(self) -> tuple[str, object, float]:
+        """Equal for two configurations that train and decide alike, however they are written."""
         plan = self.adapter().plan()
         return self.method, plan.settings, plan.strictness
 
@@ -49,8 +51,11 @@ class Configuration:
     def identity(self) -> str:
         """Only hardware that was asked for is part of it, so that another machine can tabulate finished runs."""
         adapter = self.adapter()
-        weights = adapter.weights and sha256(Path(adapter.weights))
-        return repr((self.recipe, weights, adapter.device, adapter.precision))
+        files = [sha256(file) for value in self._values().values() if (file := Path(str(value))).is_file()]
+        return repr((self.recipe, files, adapter.device, adapter.precision, self._values().get("names")))
+
+    def on(self, dataset: str) -> "Configuration":
+        return replace(self, dataset=dataset)
 
     def name_without(self, left_out: str | None) -> str:
         return " ".join([self.label, *(f"{key}={value}" for key, value in self.swept.items() if key != left_out)])
@@ -59,16 +64,24 @@ class Configuration:
         return key in ARGUMENTS or key in find_method(self.method).settings_type.model_fields
 
     def adapter(self, seed: int = 0) -> Adapter:
-        settings = {**self.changes, **self.swept}
+        settings = self._values()
         arguments = {key: settings.pop(key) for key in ARGUMENTS if key in settings}
         try:
             arguments["strictness"] = float(arguments.get("strictness", Adapter.strictness))
+            if "names" in arguments:
+                arguments["names"] = _truth(arguments["names"])
             return Adapter(self.method, settings=settings, seed=seed, **arguments)
         except ValueError as error:
             raise UnidaError(f"{self.name}: {error}") from None
 
+    def _values(self) -> dict[str, Any]:
+        return {
+            key: str(value).replace("{dataset}", self.dataset) if "{dataset}" in str(value) else value
+            for key, value in {**self.changes, **self.swept}.items()
+        }
 
-def make_entrants(
+
+def make_configurations(
     methods: Sequence[str], shared: Mapping[str, Any], sweeps: Mapping[str, list[str]]
 ) -> list[Configuration]:
     """A shared or swept setting reaches the methods that have it, unless a variant sets it itself."""
@@ -77,13 +90,20 @@ def make_entrants(
         if not any(variant.takes(key) for variant in variants):
             known = {name: None for each in variants for name in find_method(each.method).settings_type.model_fields}
             raise UnidaError(f"No chosen method has a setting {key!r}. Choose from: {', '.join(known)}.")
-    entrants = [entrant for variant in variants for entrant in _expanded(variant, shared, sweeps)]
-    names = [entrant.name for entrant in entrants]
-    for entrant in entrants:
-        if names.count(entrant.name) > 1:
-            raise UnidaError(f"Two methods are called {entrant.name!r}. Give each its own label, as in 'mine: dance'.")
-        entrant.adapter()  # mistakes show before any data is read
-    return entrants
+    configurations = [configuration for variant in variants for configuration in _expanded(variant, shared, sweeps)]
+    names = [configuration.name for configuration in configurations]
+    for configuration in configurations:
+        if names.count(configuration.name) > 1:
+            raise UnidaError(
+                f"Two methods are called {configuration.name!r}. Give each its own label, as in 'mine: dance'."
+            )
+    return configurations
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"names is true or false, not {text!r}.")
+    return text.lower() == "true"
 
 
 def _expanded(

@@ -1,9 +1,11 @@
 """A table as Markdown, LaTeX and rows of CSV. Names come from users, so they are escaped."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from tabulate import tabulate
 
 CSV_COLUMNS = ("table", "row", "column", "value", "deviation", "published")
 
@@ -12,6 +14,7 @@ _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$"}
+    | {"*": "{*}", "[": "{[}"}  # at the start of a row, either would be read as part of the line break before it
 )
 
 
@@ -38,22 +41,28 @@ class Table:
         return [[" ".join(cell.split()) for cell in line] for line in lines]
 
     def markdown(self) -> str:
-        header, *rows = ([_as_markdown(cell) for cell in line] for line in self.lines())
-        body = "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *rows])
-        return f"## {_as_markdown(self.title)}\n\n{body}" + (self.note and f"\n{_as_markdown(self.note)}\n")
+        parts = f"## {_as_markdown(self.title)}", self._laid_out("pipe", _as_markdown), _as_markdown(self.note)
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self) -> str:
-        # The empty group keeps a leading * or [ from being read as part of the line break before it.
-        header, *rows = ("{}" + " & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in self.lines())
-        caption = f"{self.title}. {self.note}".strip().translate(_LATEX)
-        opening = [r"\begin{table}", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}"]
-        return "\n".join([*opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", "\\end{table}\n"])
+        caption, body = _as_latex(f"{self.title}. {self.note}".strip()), self._laid_out("latex_raw", _as_latex)
+        return f"\\begin{{table}}\n\\caption{{{caption}}}\n{body}\n\\end{{table}}\n"
+
+    def _laid_out(self, style: str, escape: Callable[[str], str]) -> str:
+        header, *rows = (list(map(escape, line)) for line in self.lines())
+        return tabulate(
+            rows, header, style, disable_numparse=True, stralign="right", colalign=["left"] if rows else None
+        )
 
     def records(self) -> Iterator[list[str]]:
         for label, cells in self.rows:
             for column, cell in zip(self.columns, cells, strict=True):
                 if any(cell):
                     yield [self.title, label, column, *cell]
+
+
+def _as_latex(text: str) -> str:
+    return text.translate(_LATEX)
 
 
 def _as_markdown(text: str) -> str:

@@ -1,5 +1,6 @@
 """What is measured and kept of a finished run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from unida.files import replacing
 from unida.model.predictions import Predictions
 
 MOST_EMBEDDINGS = 5000  # kept of a run: all of any Office target, and 20 MB at ResNet-50's width
+RECORDED = "method settings seed device precision versions seconds findings far_apart warnings curves"  # of a run
+SURE = 0.9  # a confidence
 
 
 def truth_of(task: Task, predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
@@ -28,25 +31,36 @@ def truth_of(task: Task, predictions: Predictions) -> tuple[np.ndarray, np.ndarr
 
 
 def measured(task: Task, adapter: Adapter) -> Result:
-    predictions = adapter.predictions_
+    predictions, record = adapter.predictions_, adapter.record_
     truth, known = truth_of(task, predictions)
-    expected = np.where(known, truth, UNKNOWN)
+    right = predictions.label == np.where(known, truth, UNKNOWN)
     inner = adapter.image_scores_ if known.any() and not known.all() else {}
     rejected, unknown_share = float(np.mean(predictions.label == UNKNOWN)), float(np.mean(~known))
     # A method that gives no estimate of the unknown share is judged by the share that it rejects.
-    estimate = adapter.record_["findings"].get("estimated unknown share", rejected)
+    estimate = (record.get("unknown_share") or {"value": rejected})["value"]
     return {
         "dataset": task.dataset,
         "shift": task.shift,
         "pair": task.pair,
         **metrics(predictions, truth, known),
         **{f"{name} AUROC": float(outranked(scores, known).mean()) for name, scores in inner.items()},
-        "calibration_error": calibration_error(predictions.confidence, predictions.label == expected),
+        "sure_and_wrong": float(np.mean(~right & (predictions.confidence >= SURE))),
+        "calibration_error": calibration_error(predictions.confidence, right, bins=10),
         "rejected": rejected,
         "unknown_share": unknown_share,
         "share_error": abs(estimate - unknown_share),
-        **{key: value for key, value in adapter.record_.items() if key not in ("source", "target")},
+        **_range("accuracy", record.get("expected_accuracy"), float(right.mean())),
+        **_range("share", record.get("unknown_share"), unknown_share),
+        **{key: record[key] for key in RECORDED.split() if key in record},
     }
+
+
+def _range(name: str, estimate: Mapping[str, float] | None, actual: float) -> Result:
+    """A method's own estimate, and whether its range held the actual value."""
+    if not estimate:
+        return {}
+    held = estimate["low"] <= actual <= estimate["high"]
+    return {f"{name}_range_held": float(held)} | {f"estimated_{name}_{key}": value for key, value in estimate.items()}
 
 
 def keep_arrays(task: Task, adapter: Adapter, file: Path) -> None:

@@ -1,4 +1,4 @@
-"""Plots that compare entrants: against class counts, against a swept setting, and pair by pair."""
+"""Plots that compare configurations: against class counts, against a swept setting, and pair by pair."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from unida.benchmark.canvas import Plot, add_legend, panels, save
+from unida.benchmark.figures import Plot, add_legend, panels, save
 from unida.benchmark.published import figure_beside
 from unida.benchmark.run_plots import learning_curves, target_maps
 from unida.benchmark.tasks import Point
 from unida.benchmark.trials import (
     Extras,
     Trial,
-    by_entrant,
+    by_configuration,
+    by_dataset,
     by_pair,
     by_shift,
     grouped,
@@ -38,7 +39,7 @@ def comparisons(trials: Sequence[Trial], sweeps: Mapping[str, list[str]]) -> Ite
         for on_study in grouped(trials, lambda trial: (trial.task.dataset, _point(trial).study)).values():
             yield _class_counts(on_study)
         return
-    for dataset, on_dataset in grouped(trials, lambda trial: trial.task.dataset).items():
+    for dataset, on_dataset in by_dataset(trials).items():
         for key, values in sweeps.items():
             yield _sensitivity(dataset, on_dataset, key, values)
     for on_shift in by_shift(trials).values():
@@ -53,8 +54,8 @@ def _class_counts(trials: list[Trial]) -> Plot:
     figure, axes = panels(name, len(measures))
     for panel, measure in zip(axes, measures, strict=True):
         lines = {
-            entrant: _line(panel, grouped(runs, lambda trial: _point(trial).x), measure)
-            for entrant, runs in by_entrant(trials).items()
+            configuration: _line(panel, grouped(runs, lambda trial: _point(trial).x), measure)
+            for configuration, runs in by_configuration(trials).items()
         }
         ticks = sorted({_point(trial).x for trial in trials})
         panel.set_xticks(ticks, [f"{round(tick, 2):g}" for tick in ticks])
@@ -64,14 +65,14 @@ def _class_counts(trials: list[Trial]) -> Plot:
 
 
 def _sensitivity(dataset: str, trials: list[Trial], key: str, values: list[str]) -> Plot:
-    """An entrant without the setting is a level line."""
+    """A configuration without the setting is a level line."""
     name, shifts = f"{dataset}, sensitivity to {key}", by_shift(trials)
     figure, axes = panels(name, len(shifts))
     for panel, ((_, shift), on_shift) in zip(axes, shifts.items(), strict=True):
         lines = {}
-        for entrant, runs in grouped(on_shift, lambda trial: trial.entrant.name_without(key)).items():
-            points = [[run for run in runs if run.entrant.swept.get(key, value) == value] for value in values]
-            lines[entrant] = _line(panel, dict(enumerate(points)), "score", key in runs[0].entrant.swept)
+        for configuration, runs in grouped(on_shift, lambda trial: trial.configuration.name_without(key)).items():
+            points = [[run for run in runs if run.configuration.swept.get(key, value) == value] for value in values]
+            lines[configuration] = _line(panel, dict(enumerate(points)), "score", key in runs[0].configuration.swept)
         panel.set_xticks(range(len(values)), values)
         panel.set(title=shift, xlabel=key, ylabel=f"{title_of(main_metric(on_shift))}, %")
     add_legend(figure, lines)
@@ -82,14 +83,18 @@ def _by_pair(trials: list[Trial], measure: str) -> Plot:
     task, pairs = trials[0].task, list(by_pair(trials))
     name = f"{task.dataset}, {task.shift}, {title_of(measure)}"
     figure, (panel,) = panels(name, 1)
-    entrants = {entrant: runs for entrant, runs in by_entrant(trials).items() if measure in own_measures(runs)}
-    figure.set_figwidth(max(figure.get_figwidth(), 0.25 * len(pairs) * len(entrants)))  # room for each bar's label
-    width, handles = 0.8 / len(entrants), dict[str, Any]()
-    for number, (entrant, runs) in enumerate(entrants.items()):
+    configurations = {
+        configuration: runs for configuration, runs in by_configuration(trials).items() if measure in own_measures(runs)
+    }
+    figure.set_figwidth(
+        max(figure.get_figwidth(), 0.25 * len(pairs) * len(configurations))
+    )  # room for each bar's label
+    width, handles = 0.8 / len(configurations), dict[str, Any]()
+    for number, (configuration, runs) in enumerate(configurations.items()):
         places, cells = np.arange(len(pairs)) - 0.4 + width * (number + 0.5), by_pair(runs).values()
         means, deviations = 100 * np.array([spread(each, measure) for each in cells]).T
-        handles[entrant] = panel.bar(places, means, 0.9 * width, yerr=deviations if runs[-1].seed else None)
-        panel.bar_label(handles[entrant], fmt="%.1f", label_type="center", rotation=90, color="white")
+        handles[configuration] = panel.bar(places, means, 0.9 * width, yerr=deviations if runs[-1].seed else None)
+        panel.bar_label(handles[configuration], fmt="%.1f", label_type="center", rotation=90, color="white")
         published = [float(figure_beside(each, measure).partition(" ")[0] or math.nan) for each in cells]
         if not np.isnan(published).all():
             handles["published"] = panel.scatter(places, published, c="black", marker="D", zorder=3)

@@ -34,8 +34,10 @@ class Published:
             return self.mean
         return f"{fmean(float(each.partition(' ')[0]) for each in figures):.1f}" if all(figures) else ""
 
-    def shares_recipe(self, entrant: Configuration) -> bool:
-        return self.run is not None and self.run.method == entrant.method and self.run.recipe == entrant.recipe
+    def shares_recipe(self, configuration: Configuration) -> bool:
+        return (
+            self.run is not None and self.run.method == configuration.method and self.run.recipe == configuration.recipe
+        )
 
 
 @cache
@@ -53,9 +55,9 @@ def rows_for(task: Task, metric: str) -> list[Published]:
 
 
 def row_beside(trials: Sequence[Trial], measure: str) -> Published | None:
-    """The row with every setting of these runs, which are one entrant's."""
+    """The row with every setting of these runs, which are one configuration's."""
     rows = rows_for(trials[0].task, main_metric(trials) if measure == "score" else measure)
-    return next((row for row in rows if row.shares_recipe(trials[0].entrant)), None)
+    return next((row for row in rows if row.shares_recipe(trials[0].configuration)), None)
 
 
 def figure_beside(trials: Sequence[Trial], measure: str) -> str:
@@ -66,5 +68,5 @@ def figure_beside(trials: Sequence[Trial], measure: str) -> str:
 def _row(dataset: str, source: str, name: str, run: str, text: str) -> Published:
     figures = ["" if figure == "-" else figure.replace("±", " ± ") for figure in text.split()]
     pairs = [">".join(pair) for pair in CATALOGUE[dataset].pairs]
-    entrant = Configuration.parse(run) if run else None
-    return Published(source, name, entrant, dict(zip(pairs, figures, strict=False)), figures[-1])
+    configuration = Configuration.parse(run) if run else None
+    return Published(source, name, configuration, dict(zip(pairs, figures, strict=False)), figures[-1])

@@ -7,20 +7,20 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from unida.benchmark.canvas import Plot, add_legend, panels
+from unida.benchmark.figures import Plot, add_legend, panels
 from unida.benchmark.measures import kept_embeddings
-from unida.benchmark.trials import Trial, by_entrant, grouped, main_metric, title_of
+from unida.benchmark.trials import Trial, by_configuration, grouped, main_metric, title_of
 
 MOST_POINTS = 2000  # t-SNE takes about ten seconds for them
 
 
 def learning_curves(trials: Sequence[Trial]) -> Iterator[Plot]:
-    """The score of every seed against the step, and beside it the loss terms of each entrant's first."""
+    """The score of every seed against the step, and beside it the loss terms of each configuration's first."""
     for task, on_task in _by_task(trials).items():
-        entrants, metric = by_entrant(on_task), main_metric(on_task)
-        figure, (scores, *losses) = panels(f"{task}: learning curves", 1 + len(entrants))
+        configurations, metric = by_configuration(on_task), main_metric(on_task)
+        figure, (scores, *losses) = panels(f"{task}: learning curves", 1 + len(configurations))
         lines = {}
-        for number, (name, runs) in enumerate(entrants.items()):
+        for number, (name, runs) in enumerate(configurations.items()):
             for run in runs:
                 (lines[name],) = scores.plot(*_scores(run, metric), color=f"C{number}", ls="-", marker=".")
             _draw_losses(losses[number], runs[0])
@@ -30,11 +30,11 @@ def learning_curves(trials: Sequence[Trial]) -> Iterator[Plot]:
 
 
 def target_maps(trials: Sequence[Trial]) -> Iterator[Plot]:
-    """Each entrant's first seed."""
+    """Each configuration's first seed."""
     for task, on_task in _by_task(trials).items():
-        entrants = by_entrant(on_task)
-        figure, axes = panels(f"{task}: t-SNE of the target", len(entrants), 3)
-        for panel, runs in zip(axes, entrants.values(), strict=True):
+        configurations = by_configuration(on_task)
+        figure, axes = panels(f"{task}: t-SNE of the target", len(configurations), 3)
+        for panel, runs in zip(axes, configurations.values(), strict=True):
             has_unknown = _draw_map(panel, runs[0])
         figure.supxlabel(
             "Black: known classes. A colour: one unknown class." if has_unknown else "A colour: one class."
@@ -72,7 +72,7 @@ def _draw_losses(panel: Axes, trial: Trial) -> None:
             panel.plot(np.add(curve["step"], starts[stage]), curve[term], label=label)
     panel.set_yscale("symlog", linthresh=0.1)  # terms differ a thousandfold, and some are negative
     panel.yaxis.set_major_formatter("{x:g}")
-    panel.set(title=trial.entrant.name, xlabel="step", ylabel="weighted loss")
+    panel.set(title=trial.configuration.name, xlabel="step", ylabel="weighted loss")
     if curves:
         panel.legend(fontsize="x-small")
 
@@ -83,7 +83,7 @@ def _draw_map(panel: Axes, trial: Trial) -> bool:
 
     embeddings, truth, known = kept_embeddings(trial.arrays)
     rows = np.random.default_rng(0).permutation(len(truth))[:MOST_POINTS]
-    panel.set_title(trial.entrant.name)
+    panel.set_title(trial.configuration.name)
     panel.axis("off")
     if len(rows) > 2:  # fewer cannot be laid out
         x, y = TSNE(perplexity=min(30, len(rows) / 3), random_state=0).fit_transform(embeddings[rows]).T

@@ -1,11 +1,11 @@
-"""Running every entrant on every task, one result file a run, so that a benchmark resumes where it stopped."""
+"""Running every configuration on every task, one result file a run, so that a benchmark resumes where it stopped."""
 
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from unida.benchmark.configurations import Configuration
@@ -22,20 +22,24 @@ log = logging.getLogger(__name__)
 
 
 def run_benchmark(
-    tasks: Sequence[Task], entrants: Sequence[Configuration], seeds: Sequence[int], out: Path, extras: Extras
+    tasks: Sequence[Task], configurations: Sequence[Configuration], seeds: Sequence[int], out: Path, extras: Extras
 ) -> list[Trial]:
     """A refused run is reported, is not kept, and does not stop the others."""
+    datasets = dict.fromkeys(task.dataset for task in tasks)
+    on_dataset = {dataset: [each.on(dataset) for each in configurations] for dataset in datasets}
+    for configuration in chain(*on_dataset.values()):
+        configuration.adapter()  # mistakes show before any run
     trials = []
-    with progress("Benchmark", len(tasks) * len(entrants) * len(seeds), "runs") as bar:
+    with progress("Benchmark", len(tasks) * len(configurations) * len(seeds), "runs") as bar:
         for task in tasks:
             data = task.name, task.source.digest(), task.target.digest()
-            for entrant, seed in product(entrants, seeds):
-                identity = hashlib.sha256(repr((*data, entrant.identity, seed)).encode()).hexdigest()
-                trial = Trial(task, entrant, seed, out / "runs" / f"{identity[:20]}.json", {})
+            for configuration, seed in product(on_dataset[task.dataset], seeds):
+                identity = hashlib.sha256(repr((*data, configuration.identity, seed)).encode()).hexdigest()
+                trial = Trial(task, configuration, seed, out / "runs" / f"{identity[:20]}.json", {})
                 try:
                     result = _finished(trial, extras)
                 except UnidaError as error:
-                    log.warning("%s refused %s: %s", entrant.name, task.name, error)
+                    log.warning("%s refused %s: %s", configuration.name, task.name, error)
                     result = {"error": str(error)}
                 trials.append(replace(trial, result=result))
                 bar.update()
@@ -57,7 +61,7 @@ def _finished(trial: Trial, extras: Extras) -> Result:
 
 
 def _run(trial: Trial, curves: bool) -> Result:
-    task, adapter = trial.task, trial.entrant.adapter(trial.seed)
+    task, adapter = trial.task, trial.configuration.adapter(trial.seed)
     checkpoint, so_far = trial.file.with_suffix(".checkpoint"), trial.file.with_suffix(".learning")
     learning = json.loads(so_far.read_bytes()) if so_far.exists() else {}
 

@@ -10,10 +10,10 @@ from unida.benchmark.trials import (
     Result,
     Trial,
     average_ranks,
-    by_entrant,
+    by_configuration,
+    by_dataset,
     by_pair,
     by_shift,
-    grouped,
     main_metric,
     own_measures,
     spread,
@@ -25,7 +25,9 @@ from unida.files import write_bytes
 
 def write_tables(trials: list[Trial], out: Path, metrics: Sequence[str] = (), quote: bool = False) -> list[Table]:
     """Write the tables in three formats, and a CSV of every run; return the summaries."""
-    summaries = [summary(*each) for each in grouped(trials, lambda trial: trial.task.dataset).items()]
+    summaries = [summary(*each) for each in by_dataset(trials).items()]
+    if len(summaries) > 1:
+        summaries.append(suite_summary(trials))
     tables = summaries + [table for each in by_shift(trials).values() for table in _details(each, metrics, quote)]
     write_bytes(out / "results.md", "\n".join(table.markdown() for table in tables).encode(errors="replace"))
     write_bytes(out / "results.tex", "\n".join(table.latex() for table in tables).encode(errors="replace"))
@@ -36,31 +38,41 @@ def write_tables(trials: list[Trial], out: Path, metrics: Sequence[str] = (), qu
 
 def summary(dataset: str, trials: list[Trial]) -> Table:
     """A row for each shift, of means over pairs and seeds, and then the mean of those."""
-    entrants, ranks = by_entrant(trials), average_ranks(trials)
-    rows = [
-        (_with_metric(shift, on_shift), [_percent(runs) for runs in by_entrant(on_shift).values()])
-        for (_, shift), on_shift in by_shift(trials).items()
-    ]
+    rows = {_with_metric(shift, on_shift): on_shift for (_, shift), on_shift in by_shift(trials).items()}
     overall = "mean" if any(trial.task.metric for trial in trials) else "universal score"
-    extras: dict[str, Callable[[list[Trial]], Cell]] = {
-        overall: _percent,
-        "average rank": lambda runs: Cell(_number(ranks[runs[0].entrant.name])),
+    return _summary(dataset, rows | {overall: trials}, trials)
+
+
+def suite_summary(trials: list[Trial]) -> Table:
+    """A row for each dataset's universal score, and then the mean of those."""
+    return _summary("all datasets", by_dataset(trials) | {"mean of the datasets": trials}, trials)
+
+
+def _summary(title: str, scored: dict[str, list[Trial]], trials: list[Trial]) -> Table:
+    """The score of each group of runs, and then the other measures over all the runs."""
+    configurations, ranks = by_configuration(trials), average_ranks(trials)
+    measures: dict[str, Callable[[list[Trial]], Cell]] = {
+        "average rank": lambda runs: Cell(_number(ranks[runs[0].configuration.name])),
+        "sure and wrong": lambda runs: _percent(runs, "sure_and_wrong"),
         "calibration error": lambda runs: Cell(_number(spread(runs, "calibration_error").mean, 3)),
         "error of the unknown share": lambda runs: _percent(runs, "share_error"),
+        "accuracy range held": lambda runs: _where_given(runs, "accuracy_range_held"),
+        "unknown share range held": lambda runs: _where_given(runs, "share_range_held"),
         "rejected with no unknowns": lambda runs: _percent(
             [run for run in runs if run.value("unknown_share") == 0], "rejected"
         ),
         "seconds, mean and most": _seconds,
     }
-    rows += [(name, [cell(runs) for runs in entrants.values()]) for name, cell in extras.items()]
-    return Table(dataset, list(entrants), rows)
+    rows = [(name, [_percent(runs) for runs in by_configuration(group).values()]) for name, group in scored.items()]
+    rows += [(name, [cell(runs) for runs in configurations.values()]) for name, cell in measures.items()]
+    return Table(title, list(configurations), [(name, cells) for name, cells in rows if any(map(any, cells))])
 
 
 def by_task(trials: list[Trial], measure: str, quote: bool) -> Table:
-    """One shift, laid out as in the papers. `quote` adds the papers' rows that no entrant stands beside."""
+    """One shift, laid out as in the papers. `quote` adds the papers' rows that no configuration stands beside."""
     task, pairs, ranks = trials[0].task, list(by_pair(trials)), average_ranks(trials, measure)
     rows, beside = [], []
-    for name, runs in by_entrant(trials).items():
+    for name, runs in by_configuration(trials).items():
         cells = [_percent(each, measure) for each in (*by_pair(runs).values(), runs)]
         if any(cell.value for cell in cells):
             rows.append((name, [*cells, Cell(_number(ranks[name])), Cell(_number(spread(runs, "seconds").mean))]))
@@ -85,9 +97,15 @@ def _details(trials: list[Trial], metrics: Sequence[str], quote: bool) -> Iterat
 
 
 def _flat(trial: Trial) -> Result:
-    task, entrant = trial.task, trial.entrant
-    row = {"dataset": task.dataset, "shift": task.shift, "pair": task.pair, "entrant": entrant.name, "seed": trial.seed}
-    row |= {f"swept {key}": value for key, value in entrant.swept.items()}
+    task, configuration = trial.task, trial.configuration
+    row = {
+        "dataset": task.dataset,
+        "shift": task.shift,
+        "pair": task.pair,
+        "configuration": configuration.name,
+        "seed": trial.seed,
+    }
+    row |= {f"swept {key}": value for key, value in configuration.swept.items()}
     if not trial.refused:
         row |= {"run": trial.file.stem, "metric": trial.metric, "score": trial.result[trial.metric]}
     return row | {key: value for key, value in trial.result.items() if not isinstance(value, dict | list)}
@@ -109,6 +127,10 @@ def _percent(trials: list[Trial], measure: str = "score") -> Cell:
     mean, deviation = spread(trials, measure)
     value = "refused" if any(trial.refused for trial in trials) else _number(100 * mean)
     return Cell(value, _number(100 * deviation), figure_beside(trials, measure))
+
+
+def _where_given(trials: list[Trial], measure: str) -> Cell:
+    return _percent([trial for trial in trials if measure in trial.result], measure)
 
 
 def _seconds(trials: list[Trial]) -> Cell:

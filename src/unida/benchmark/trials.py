@@ -1,4 +1,4 @@
-"""One run of one entrant on one task, and averages over runs."""
+"""One run of one configuration on one task, and averages over runs."""
 
 import math
 from collections import defaultdict
@@ -21,7 +21,7 @@ Result = dict[str, Any]
 @dataclass(frozen=True)
 class Trial:
     task: Task
-    entrant: Configuration
+    configuration: Configuration
     seed: int
     file: Path  # of its result; its arrays lie beside it
     result: Result  # only "error", if the method refused the task
@@ -64,12 +64,16 @@ def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, l
     return groups
 
 
-def by_entrant(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
-    return grouped(trials, lambda trial: trial.entrant.name)
+def by_configuration(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    return grouped(trials, lambda trial: trial.configuration.name)
 
 
 def by_pair(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     return grouped(trials, lambda trial: trial.task.pair)
+
+
+def by_dataset(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    return grouped(trials, lambda trial: trial.task.dataset)
 
 
 def by_shift(trials: Iterable[Trial]) -> dict[tuple[str, str], list[Trial]]:
@@ -77,11 +81,13 @@ def by_shift(trials: Iterable[Trial]) -> dict[tuple[str, str], list[Trial]]:
 
 
 def spread(trials: Sequence[Trial], measure: str = "score") -> Spread:
-    """Each seed is averaged over pairs and then over shifts; the deviation is the sample one between seeds."""
-    seeds = [
-        fmean(fmean(trial.value(measure) for trial in shift) for shift in by_shift(seed).values())
-        for seed in grouped(trials, lambda trial: trial.seed).values()
-    ]
+    """Each seed is averaged over pairs, then shifts, then datasets; the deviation is the sample one between seeds."""
+
+    def universal(runs: list[Trial]) -> float:
+        return fmean(fmean(trial.value(measure) for trial in shift) for shift in by_shift(runs).values())
+
+    by_seed = grouped(trials, lambda trial: trial.seed)
+    seeds = [fmean(map(universal, by_dataset(runs).values())) for runs in by_seed.values()]
     return Spread(fmean(seeds) if seeds else math.nan, float(np.std(seeds, ddof=1)) if len(seeds) > 1 else math.nan)
 
 
@@ -89,7 +95,9 @@ def average_ranks(trials: Sequence[Trial], measure: str = "score") -> dict[str, 
     """Over tasks; 1 is best. Equal scores share their ranks, and having no score is last."""
     ranks = defaultdict(list)
     for task in grouped(trials, lambda trial: trial.task.name).values():
-        scores = {name: np.nan_to_num(spread(each, measure).mean, nan=-1) for name, each in by_entrant(task).items()}
+        scores = {
+            name: np.nan_to_num(spread(each, measure).mean, nan=-1) for name, each in by_configuration(task).items()
+        }
         for name, own in scores.items():
             ranks[name].append(0.5 + sum((other > own) + (other == own) / 2 for other in scores.values()))
     return {name: fmean(each) for name, each in ranks.items()}

@@ -1,8 +1,10 @@
 """`unida benchmark`."""
 
+import logging
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,8 +12,13 @@ from unida.cli import options
 from unida.cli.printing import print_table
 from unida.errors import UnidaError
 
+if TYPE_CHECKING:
+    from unida.benchmark.trials import Extras, Trial
+
+log = logging.getLogger(__name__)
+
 DATASET = "office-31, office-caltech, office-home, visda-2017, domainnet, a folder of domains, or a suite file."
-METHOD = "A name, or a variant such as 'dance clustering=0'; may be repeated. [default: auto]"
+METHOD = "A name, or a variant such as 'dance clustering=0' or 'auto no-names'; may be repeated. [default: auto]"
 SPLIT = "closed, partial, open, open-partial, ros-open, ros-open-partial, or as 10/5/5; may be repeated."
 TASKS = "listed; unlisted or stress; or a study: openness, unknown-classes or source-private."
 
@@ -55,12 +62,11 @@ def benchmark(
     precision: options.Precision = None,
 ) -> None:
     """Score and analyse methods on a dataset or a suite of tasks. The same command resumes it."""
-    from unida.benchmark.configurations import make_entrants
+    from unida.benchmark.configurations import make_configurations
     from unida.benchmark.datasets import draw_tasks, read_datasets
-    from unida.benchmark.plots import write_plots
     from unida.benchmark.runner import run_benchmark
     from unida.benchmark.tables import write_tables
-    from unida.benchmark.trials import Extras
+    from unida.benchmark.trials import Extras, own_measures
     from unida.evaluation.metrics import TITLES
     from unida.methods import DEFAULT
 
@@ -70,20 +76,30 @@ def benchmark(
     given |= {"device": device, "precision": precision}
     shared = {key: value for key, value in given.items() if value is not None} | options.parse_changes(changes)
     sweeps = _parse_sweeps(sweep or [])
-    entrants = make_entrants(method or [DEFAULT], shared, sweeps)
+    configurations = make_configurations(method or [DEFAULT], shared, sweeps)
     datasets = read_datasets(dataset, root, split or [], pair or [])
     chosen = draw_tasks(datasets, tasks, _parse_counts(counts), only or [])
 
     extras = Extras(curves, tsne, probe)
-    trials = run_benchmark(chosen, entrants, range(seeds), out, extras)
+    trials = run_benchmark(chosen, configurations, range(seeds), out, extras)
     for table in write_tables(trials, out, metric or [], published):
         header, *rows = table.lines()
         print_table([table.title, *header[1:]], rows)
     print(f"Tables: {out / 'results.md'}, results.tex and tables.csv\nEvery run: {out / 'results.csv'}")
-    for file in write_plots(trials, out / "plots", sweeps, extras):
-        print(f"Plot: {file}")
+    if sweeps or curves or tsne or chosen[0].point or own_measures(trials):
+        _plot(trials, out / "plots", sweeps, extras)
     if errors := [trial.result["error"] for trial in trials if trial.refused]:
         raise UnidaError(f"{len(errors):,} of {len(trials):,} runs were refused. The first: {errors[0]}")
+
+
+def _plot(trials: list["Trial"], folder: Path, sweeps: dict[str, list[str]], extras: "Extras") -> None:
+    if not find_spec("matplotlib"):
+        log.warning("For the plots, pip install 'unida[plots]' and repeat the command; finished runs are kept.")
+        return
+    from unida.benchmark.plots import write_plots
+
+    for file in write_plots(trials, folder, sweeps, extras):
+        print(f"Plot: {file}")
 
 
 def _parse_sweeps(sweeps: list[str]) -> dict[str, list[str]]:

@@ -42,5 +42,5 @@ def score_rule(logits: Tensor, unknown_score: Tensor) -> Decision:
 
 
 def extra_class_rule(logits: Tensor) -> Decision:
-    """The argmax of K + 1 logits: the score is unknown's share in a contest with the best class."""
+    """The argmax of K + 1 logits: the score is unknown's probability against the best class alone."""
     return Decision(logits.softmax(1), torch.sigmoid(logits[:, -1] - logits[:, :-1].amax(1)))

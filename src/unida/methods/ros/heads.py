@@ -32,7 +32,7 @@ class Classifier(nn.Module):
 class RotationHead(nn.Module):
     """Tells class k under transform t, as output `transforms * k + t`. Stage II's has a single class.
 
-    The supplement has one hidden layer, which also loaders the centre loss. The release (`per_class`) has
+    The supplement has one hidden layer, which is also the input of the centre loss. The release (`per_class`) has
     one for each class, and as many again for the centre loss.
     """
 
