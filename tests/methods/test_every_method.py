@@ -1,13 +1,32 @@
+import math
 import re
 
 import numpy as np
 import pytest
+import safetensors.torch
 from toys import shifted_embeddings, state
 
 from unida import Adapter, UnidaError, evaluate
 from unida.methods import METHODS, find_method
 
-RECIPES = [(method, recipe) for method in METHODS for recipe in find_method(method).recipes]
+PAPERS = [method for method in METHODS if method != "auto"]
+RECIPES = [(method, recipe) for method in PAPERS for recipe in find_method(method).recipes]
+# A depth works alike under every method, so only two meet every backbone at every depth.
+DEPTHS = [(method, *each) for method in PAPERS for each in (("none", "resnet"), ("last", "vit"))]
+DEPTHS += [("dance", "none", "vit"), ("ros", "last", "resnet"), ("dance", "all", "resnet"), ("ros", "all", "vit")]
+
+
+def long_enough(method):
+    """To learn the toy colours."""
+    return {"epochs1": 3, "epochs2": 5} if method == "ros" else {"steps": 20}
+
+
+def assert_knows_the_colours(adapter):
+    predictions = adapter.predictions_
+    for colour in ("green", "red"):
+        assert (
+            list(predictions.closest_class[[f"/{colour}/" in f"/{path}" for path in predictions.path]]) == [colour] * 6
+        )
 
 
 def assert_reloads(adapter, target, folder):
@@ -21,14 +40,13 @@ def assert_reloads(adapter, target, folder):
     np.testing.assert_allclose(again.unknown_score, ours.unknown_score, atol=1e-4)
 
 
-@pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
-@pytest.mark.parametrize("depth", ["none", "last", "all"])
-@pytest.mark.parametrize("method", METHODS)
-def test_trains_at_every_depth(method, depth, backbone, tiny, folders, tmp_path):
-    adapter, other = (tiny(method, backbone, finetune=depth, seed=seed).fit(*folders) for seed in (0, 1))
-    tail = [name for name in state(adapter) if name.startswith("encoder.tail") and name.endswith("weight")]
-    assert any(not state(adapter)[name].equal(state(other)[name]) for name in tail)
-    assert bool(adapter.record_["curves"]) == ((method, depth) != ("auto", "none"))
+@pytest.mark.parametrize(("method", "depth", "backbone"), DEPTHS)
+def test_learns_at_every_depth(method, depth, backbone, tiny, weights, folders, tmp_path):
+    adapter = tiny(method, f"test_{backbone}", long_enough(method), finetune=depth).fit(*folders)
+    assert_knows_the_colours(adapter)
+    tail = {name: each for name, each in state(adapter).items() if name.startswith("encoder.tail") and each.ndim > 1}
+    pretrained = safetensors.torch.load_file(weights[f"test_{backbone}"]).values()
+    assert tail and all(each.any() and not any(map(each.equal, pretrained)) for each in tail.values())  # all have moved
     assert_reloads(adapter, folders[1], tmp_path / "run")
 
 
@@ -77,21 +95,39 @@ def test_settings_are_typed_from_text():
 
 
 @pytest.mark.parametrize(
-    "variant",
+    ("variant", "term", "start"),
     [
-        *(f"dance {each}" for each in ("clustering=0", "separation=0", "memory=false", "jigsaw=true")),
-        *(f"ros task1={each}" for each in ("4-class-rotation", "translation", "rotation+translation")),
-        *(f"ros {each}" for each in ("anchor1=false", "centre1=0", "score=rotation", "score=entropy", "restart=true")),
-        *(f"ros {each}" for each in ("task2=jigsaw", "task2=rotation+jigsaw", "entropy2=0", "centre2=0.1")),
+        ("dance clustering=0", "clustering", 0),
+        ("dance separation=0", "separation", 0),
+        # An untrained head that chooses among n has a cross-entropy of about ln n; the weight comes before it.
+        ("dance jigsaw=true", "jigsaw", 0.05 * math.log(31)),
+        ("ros task1=rotation", "Stage I rotation", 3 * math.log(3 * 4)),
+        ("ros task1=4-class-rotation", "Stage I rotation", 3 * math.log(4)),
+        ("ros task1=translation", "Stage I rotation", 3 * math.log(3 * 9)),
+        ("ros task1=rotation+translation", "Stage I rotation", 3 * math.log(3 * 36)),
+        ("ros centre1=0", "Stage I centre", 0),
+        ("ros task2=jigsaw", "Stage II jigsaw", 3 * math.log(31)),
+        ("ros task2=rotation+jigsaw", "Stage II rotation", 3 * math.log(4)),
+        ("ros entropy2=0", "Stage II entropy", 0),
+        # Centres start as standard normals in 256 dimensions, and the rectified hidden layer adds up to half as much.
+        ("ros centre2=0.1", "Stage II rotation", 3 * math.log(4) + 0.1 * 256 * 1.25),
     ],
 )
-def test_each_variant_changes_what_is_learnt(variant, tiny, folders):
+def test_each_variant_has_its_loss_and_still_learns(variant, term, start, tiny, folders):
     method, name, value = re.split("[ =]", variant)
-    plain, changed = (tiny(method, settings=each).fit(*folders) for each in ({}, {name: value}))
-    if name == "score":  # the larger of the two is the plain score
-        assert (changed.image_scores_["stage I"] >= plain.image_scores_["stage I"]).all()
-    else:
-        assert (plain.predictions_.unknown_score != changed.predictions_.unknown_score).any()
+    adapter = tiny(method, settings=long_enough(method) | {name: value}).fit(*folders)
+    stage, _, term = term.rpartition(" ")
+    assert adapter.record_["curves"][stage or "Training"][term][0] == pytest.approx(start, rel=0.14)
+    assert_knows_the_colours(adapter)
+
+
+def test_ros_takes_the_larger_of_its_two_scores(tiny, folders):
+    both, *each = (
+        1 - tiny("ros", settings={"score": score}).fit(*folders).image_scores_["stage I"]
+        for score in ("both", "rotation", "entropy")
+    )
+    assert not np.allclose(*each)
+    np.testing.assert_array_equal(both, np.maximum(*each))
 
 
 def test_rejection_can_be_switched_off():

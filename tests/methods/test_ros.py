@@ -14,14 +14,14 @@ CLASSES, DIM = 3, 5
 LABELS, TURNS = torch.tensor([0, 2, 1, 2]), torch.tensor([3, 0, 1, 1])
 
 
-def prepared(recipe, sources=10, targets=6, classes=CLASSES):
+def prepared(recipe, sources=10, targets=6, classes=CLASSES, **settings):
     torch.manual_seed(0)
     data = SimpleNamespace(
         source=Images(torch.arange(sources), torch.arange(sources) % classes),
         target=Images(torch.arange(targets) + sources, torch.full((targets,), classes)),
         device="cpu",
     )
-    ros = Ros(Ros.configure(recipe, {}), classes, DIM)
+    ros = Ros(Ros.configure(recipe, settings), classes, DIM)
     ros.prepare(data)
     return ros.double(), data
 
@@ -111,3 +111,21 @@ def test_stages_on_amazon_sizes(recipe, pool, weight, rate):
     assert (len(second.draws["pool"].images), second.count) == (pool, 80 * (pool // 32))
     assert second.loss.args[0].tolist() == pytest.approx([1] * 10 + [weight])
     assert second.heads[1][1] == rate
+
+
+def test_without_the_anchor_the_rotation_is_told_from_the_rotated_image_alone():
+    ros, _ = prepared("supplement", anchor1=False)
+    anchor, rotated = doubles(4, DIM), doubles(4, DIM, seed=1)
+    loss = ros.separation_loss(FakeBatch(anchor, LABELS, transformed=(rotated, TURNS)), FakeBatch(None))["rotation"]
+    assert_same_loss(loss, 3 * naive_cross_entropy(ros.head1(rotated), 4 * LABELS + TURNS), rotated)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_restart_forgets_stage_one(restart):
+    ros, data = prepared("supplement", restart=restart)
+    data.prepare, data.features = lambda *_: None, lambda images, _: doubles(len(images), DIM).detach()
+    with torch.no_grad():
+        ros.classifier.known.weight.fill_(7)
+        ros.score(data)
+    assert bool((ros.classifier.known.weight == 7).any()) != restart
+    assert [*ros.stages(data)][-1].fresh_encoder == restart
