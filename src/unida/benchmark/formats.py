@@ -16,6 +16,14 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$"}
     | {"*": "{*}", "[": "{[}"}  # at the start of a row, either would be read as part of the line break before it
 )
+MOST_FLOATS = 20  # between page breaks; LaTeX fails once about 50 wait for a place
+# Shrunk if it is wider than the page.
+_FLOAT = r"""\begin{table}
+\caption{%s}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{table}
+"""
 
 
 class Cell(NamedTuple):
@@ -46,7 +54,7 @@ class Table:
 
     def latex(self) -> str:
         caption, body = _as_latex(f"{self.title}. {self.note}".strip()), self._laid_out("latex_raw", _as_latex)
-        return f"\\begin{{table}}\n\\caption{{{caption}}}\n{body}\n\\end{{table}}\n"
+        return _FLOAT % (caption, body)
 
     def _laid_out(self, style: str, escape: Callable[[str], str]) -> str:
         header, *rows = (list(map(escape, line)) for line in self.lines())
@@ -59,6 +67,10 @@ class Table:
             for column, cell in zip(self.columns, cells, strict=True):
                 if any(cell):
                     yield [self.title, label, column, *cell]
+
+
+def latex_file(tables: Sequence[Table]) -> str:
+    return "\n".join(table.latex() + "\\clearpage\n" * (n % MOST_FLOATS == 0) for n, table in enumerate(tables, 1))
 
 
 def _as_latex(text: str) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from unida.benchmark.formats import CSV_COLUMNS, Cell, Table
+from unida.benchmark.formats import CSV_COLUMNS, Cell, Table, latex_file
 from unida.benchmark.published import figure_beside, row_beside, rows_for
 from unida.benchmark.trials import (
     Result,
@@ -30,7 +30,7 @@ def write_tables(trials: list[Trial], out: Path, metrics: Sequence[str] = (), qu
         summaries.append(suite_summary(trials))
     tables = summaries + [table for each in by_shift(trials).values() for table in _details(each, metrics, quote)]
     write_bytes(out / "results.md", "\n".join(table.markdown() for table in tables).encode(errors="replace"))
-    write_bytes(out / "results.tex", "\n".join(table.latex() for table in tables).encode(errors="replace"))
+    write_bytes(out / "results.tex", latex_file(tables).encode(errors="replace"))
     write_table(out / "tables.csv", CSV_COLUMNS, (record for table in tables for record in table.records()))
     _write_runs(trials, out / "results.csv")
     return summaries
