@@ -62,9 +62,9 @@ def test_a_list_without_labels_keeps_spaces_and_commas(tmp_path):
     [
         (b"", "names no images"),
         ("path,label\na.jpg,café\n".encode("cp1252"), "line 2: not UTF-8"),
-        (b"a.jpg\t17\tdog\n", "line 1: more than 2 cells"),
+        (b"a.jpg,dog\nb.jpg,cup, large\n", "line 2: more than 2 cells"),
         (b"a,b\n1,2\n", "names no images"),
-        (b"PK\x03\x04\x14\0\x06\0\x08\0\0\0!\0\x81\x90\xff", "CSV UTF-8"),
+        (b"PK\x03\x04\x14\0\x06\0\x08\0\0\0!\0\x81\x90\xff", "a zip or Excel file"),
         (b"path,label\na.jpg,cup, large\n", "line 2: more than 2 cells"),
         (b'path,label\na.jpg,"cup\nb.jpg,pen\n', "line 2: unexpected end"),
         (b"path,label\na.jpg,cup\n,pen\n", "line 3: a label but no path"),

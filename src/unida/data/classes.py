@@ -7,15 +7,31 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from unida.data.listing import composed
+from unida.data.names import composed
 from unida.errors import UnidaError
 
 UNKNOWN = "unknown"
 MAX_CLASSES = 10_000
+MISSING = {  # as R, pandas, databases and spreadsheets write it. "None" is a class to many people
+    *("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N"),
+    *("#N/A", "#NA", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"),
+}
 
 
 def is_missing(label: object) -> bool:
-    return str(label).strip() in ("", "nan", "<NA>") or label is None
+    return label is None or str(label).strip() in MISSING
+
+
+def means_unlabelled(name: str) -> bool:
+    """Whether it is what tools call the folder or column of images that have no label."""
+    return re.sub(r"[\W_]+", "", name.lower()) in ("nolabel", "nolabels", "unlabelled", "unlabeled")
+
+
+def as_text(cell: object) -> str:
+    """A cell of any type. Spreadsheets and pandas turn whole numbers into floats."""
+    if isinstance(cell, str):
+        return cell.strip()
+    return "" if is_missing(cell) else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def class_name(label: object) -> str:

@@ -6,20 +6,20 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import groupby
 from typing import IO, Any, TypeVar
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageFile
+from PIL import ExifTags, Image, ImageFile
 
 from unida.data.appearance import eight_bit, is_blank, shown
 from unida.data.archives import File, stamp
 from unida.data.pictures import Box, Corners, Photo, Picture, file_of
 
-__all__ = ["Picture", "Unreadable", "decode", "decode_all", "digest", "is_blank", "is_image", "strict_decoding"]
+__all__ = ["Picture", "Unreadable", "as_file", "decode", "decode_all", "digest", "is_blank", "is_image", "measure"]
 
 pi_heif.register_heif_opener()
 
@@ -117,6 +117,30 @@ def decode_all(
             yield from started.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def measure(picture: Any) -> tuple[tuple[int, int], int]:
+    """A photo's upright size and its EXIF orientation, from its header."""
+    if isinstance(picture, Image.Image):
+        return decode(picture, None).size, 1
+    with _reasons(), _stream(picture) as stream:
+        image, orientation = Image.open(stream, formats=FORMATS), 1
+        with suppress(Exception):  # PNG's own method would decode the pixels
+            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # whose size Pillow has turned
+        return (image.height, image.width) if turned else image.size, orientation
+
+
+def as_file(picture: Picture) -> tuple[str, bytes]:
+    """An extension and the bytes for a file of it: its own, or for a box a PNG."""
+    with _reasons():
+        if isinstance(picture, Box | Image.Image):
+            decode(picture, None).save(png := io.BytesIO(), "PNG", compress_level=1)
+            return ".png", png.getvalue()
+        with _stream(picture) as stream:
+            kind = str(Image.open(stream, formats=FORMATS).format).lower()
+            stream.seek(0)
+            return {"jpeg": ".jpg", "mpo": ".jpg", "heif": ".heic"}.get(kind, f".{kind}"), stream.read()
 
 
 @contextmanager

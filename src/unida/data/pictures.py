@@ -2,7 +2,7 @@
 
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ Photo = Path | Member | Cell
 class Box:
     photo: Photo
     corners: Corners
+    coco: Any = field(default=None, compare=False, repr=False)  # its image and annotation there, to write them back
 
 
 Picture = Photo | Box | bytes | Image.Image  # bytes are an image file's
