@@ -9,6 +9,7 @@ import safetensors.torch
 import timm
 import torch
 from PIL import Image
+from sentencepiece import SentencePieceTrainer
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220), "yellow": (230, 230, 30)}
 SOURCE_CLASSES = ("blue", "green", "red")
@@ -39,6 +40,42 @@ def random_weights(name, folder, seed=0):
     file = folder / f"{name}-{seed}.safetensors"
     safetensors.torch.save_file(network.state_dict(), file)
     return file
+
+
+def random_siglip(folder, width=64, depth=3):
+    """A folder like the hub's, with small towers of random weights and a tokenizer of letters."""
+    linears = {f"self_attn.{part}_proj": (width, width) for part in ("q", "k", "v", "out")}
+    mlp = {"mlp.fc1": (4 * width, width), "mlp.fc2": (width, 4 * width)}
+    block = linears | mlp | {"layer_norm1": (width,), "layer_norm2": (width,)}
+    blocks = {f"encoder.layers.{number}.{name}": shape for number in range(depth) for name, shape in block.items()}
+    head = mlp | {"attention.out_proj": (width, width), "layernorm": (width,)}
+    towers = {
+        "text_model": blocks | {"final_layer_norm": (width,), "head": (width, width)},
+        "vision_model": blocks
+        | {f"head.{name}": shape for name, shape in head.items()}
+        | {"embeddings.patch_embedding": (width, 3, 16, 16), "post_layernorm": (width,)},
+    }
+    shapes = {
+        "text_model.embeddings.position_embedding.weight": (64, width),
+        "text_model.embeddings.token_embedding.weight": (40, width),
+        "vision_model.embeddings.position_embedding.weight": (196, width),
+        "vision_model.head.probe": (1, 1, width),
+        "vision_model.head.attention.in_proj_weight": (3 * width, width),
+        "vision_model.head.attention.in_proj_bias": (3 * width,),
+    }
+    for tower, layers in towers.items():
+        for name, shape in layers.items():
+            shapes |= {f"{tower}.{name}.weight": shape, f"{tower}.{name}.bias": shape[:1]}
+    random = torch.Generator().manual_seed(0)
+    tensors = {
+        name: 0.1 * torch.randn(shape, generator=random) + ("norm" in name and name.endswith("weight"))
+        for name, shape in shapes.items()
+    }
+    safetensors.torch.save_file(tensors, folder / "model.safetensors")
+    options = {"model_type": "char", "pad_id": 0, "eos_id": 1, "bos_id": 2, "unk_id": 3, "minloglevel": 2}
+    letters = iter(["the quick brown fox jumps over the lazy dog."])
+    SentencePieceTrainer.train(sentence_iterator=letters, model_prefix=folder / "tokenizer", **options)
+    return folder
 
 
 def shifted_embeddings(shared=6, gone=2, new=3, per_class=25, dim=48, seed=0):

@@ -81,11 +81,31 @@ def test_the_oldest_entries_go_past_the_limit(monkeypatch):
     monkeypatch.setenv("UNIDA_CACHE_GB", "0.001")
     for job in range(10):
         cache = Cache()
-        for number in range(20 * job, 20 * job + 20):
-            cache.put({bytes([number]): bytes(20_000)})
+        cache.put({bytes([number]): bytes(20_000) for number in range(20 * job, 20 * job + 20)})
     assert 500_000 < cache.size() <= 1_000_000
     assert cache.get(bytes([0])) is None
     assert cache.get(bytes([199])) == bytes(20_000)
+
+
+def test_a_job_larger_than_the_cache_keeps_its_entries_and_says_so(monkeypatch, caplog):
+    monkeypatch.setenv("UNIDA_CACHE_GB", "0.001")
+    keys, found = [bytes([number]) for number in range(30)], []
+    for cache in (Cache(), Cache()):
+        for key in [key for key in keys if key not in cache]:
+            cache.put({key: bytes(60_000)})
+        found.append([key for key in keys if key in cache])
+    assert found[0] == found[1] == keys[: len(found[0])]
+    assert 10 < len(found[0]) < 30 and Cache().size() <= 1_000_000
+    assert caplog.text.count("Raise UNIDA_CACHE_GB") == 2
+
+
+def test_clearing_it_leaves_a_running_job_alive(unida):
+    job = Cache()
+    job.put({b"early": bytes(10**6)})
+    assert unida("cache", "--clear")[0] == 0
+    assert job.file.stat().st_size < 10**5
+    job.put({b"late": b"kept"})
+    assert (job.get(b"early"), Cache().get(b"late")) == (None, b"kept")
 
 
 @pytest.mark.parametrize("damage", [lambda whole: b"not a database" * 99, lambda whole: whole[: len(whole) // 2]])

@@ -4,14 +4,8 @@ import pytest
 import torch
 
 from unida import UnidaError
-from unida.features.weights import hub_file, sha256
-
-
-@pytest.fixture
-def offline_hub(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    return tmp_path
+from unida.features.spec import specify
+from unida.features.weights import PINNED, hub_file, sha256
 
 
 def test_cached_weights_need_no_network(offline_hub, monkeypatch):
@@ -28,9 +22,23 @@ def test_missing_weights_say_what_to_fetch(offline_hub):
         hub_file("timm/resnet50.tv_in1k", "model.safetensors", None)
 
 
-def test_a_replaced_file_has_a_new_hash(tmp_path):
+@pytest.mark.parametrize("name", PINNED)
+def test_the_defaults_are_fetched_at_their_pinned_revision(name, offline_hub, monkeypatch):
+    asked, file = [], offline_hub / "other"
+    file.write_text("other weights")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, revision: asked.append(revision) or file)
+    with pytest.raises(UnidaError, match="is not the weights"):
+        specify(name).checked_weights()
+    assert asked == [PINNED[name].revision]
+
+
+def test_a_large_file_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("unida.features.weights.QUICK_TO_HASH", 0)
     (tmp_path / "weights").write_text("one")
     before = sha256(tmp_path / "weights")
+    with monkeypatch.context() as patch:
+        patch.delattr("hashlib.file_digest")
+        assert sha256(tmp_path / "weights") == before
     (tmp_path / "weights").write_text("two")
     os.utime(tmp_path / "weights", (1, 1))
     assert sha256(tmp_path / "weights") != before

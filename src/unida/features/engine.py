@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import platform
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -14,12 +16,19 @@ from unida.features import processes
 from unida.features.cache import converted_folder
 from unida.features.hardware import Hardware
 from unida.features.spec import Spec
+from unida.features.weights import SIGLIP
 
 log = logging.getLogger(__name__)
 
 Run = Callable[[Sequence[np.ndarray]], np.ndarray]
 
 CONVERSION_VERSION = 1  # raise it when a conversion changes
+ARITHMETIC = {
+    "float32": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},
+    "bfloat16": {"INFERENCE_PRECISION_HINT": "bf16", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},
+    # 8-bit weights. With VNNI instructions, activations are rounded too, each group with a scale of its own.
+    "int8": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 64},
+}
 
 
 class Engine:
@@ -29,17 +38,21 @@ class Engine:
         if spec.weights:  # a wrong file shows now, even if every output is cached
             spec.checked_weights()
         self.spec, self.hardware, self._in_torch = spec, hardware, in_torch
-        self._openvino = hardware.uses_openvino
-        self._trunk = spec.name, spec.sha256, spec.size, spec.finetune, spec.version
+        self.library = "openvino" if hardware.uses_openvino else "torch"
         # OpenVINO takes one image on each core. A batch only says how often they wait for each other.
-        self.batch_size = batch_size or (8 * processes.cores() if self._openvino else hardware.batch_size)
+        self.batch_size = batch_size or (16 * processes.cores() if hardware.uses_openvino else hardware.batch_size)
+
+    @property
+    def arithmetic(self) -> str:
+        """int8 only where it is known to keep the features, and the user has not chosen."""
+        known = self.spec.name == SIGLIP and self.spec.finetune == "none" and platform.machine() in ("x86_64", "AMD64")
+        free = self.library == "openvino" and self.hardware.asked_precision is None
+        return "int8" if known and free else self.hardware.precision
 
     @property
     def origin(self) -> tuple[object, ...]:
         """All that an output depends on, besides its view."""
-        library = "openvino" if self._openvino else "torch"
-        device = self.hardware.name.partition(":")[0]
-        return *self._trunk, CONVERSION_VERSION, library, version(library), device, self.hardware.precision
+        return *self._program, self.hardware.name.partition(":")[0], self.arithmetic
 
     def __call__(self, pixels: Sequence[np.ndarray], transforms: Sequence[Transform]) -> np.ndarray:
         """From framed uint8 pixels to the trunk's outputs in float32."""
@@ -49,37 +62,39 @@ class Engine:
             views += views[:1] * (self.batch_size - len(views))
         return self._run(views)[: len(pixels)]
 
+    @property
+    def _program(self) -> tuple[object, ...]:
+        trunk = self.spec.name, self.spec.sha256, self.spec.size, self.spec.finetune, self.spec.version
+        return *trunk, CONVERSION_VERSION, self.library, version(self.library)
+
     @cached_property
     def _run(self) -> Run:
-        if self._openvino:
-            return _compiled(self._converted(), self.hardware.precision)
-        from unida.features.backbone import Backbone
+        if self.library == "torch":
+            from unida.features.backbone import Backbone
 
-        return self._in_torch or Backbone(self.spec, self.hardware)
+            return self._in_torch or Backbone(self.spec, self.hardware)
+        int8 = self.arithmetic == "int8"
+        file = converted_folder() / f"{hashlib.sha256(repr((self._program, int8)).encode()).hexdigest()[:32]}.xml"
+        with suppress(RuntimeError):  # not converted yet, cleared or damaged
+            return _compiled(file, self.arithmetic)
+        log.info("Preparing %s for this processor. This is done once.", self.spec.name)
+        from unida.features.conversion import convert
 
-    def _converted(self) -> Path:
-        name = hashlib.sha256(repr((self._trunk, CONVERSION_VERSION, version("openvino"))).encode()).hexdigest()
-        file = converted_folder() / f"{name[:32]}.xml"
-        if not file.exists():
-            log.info("Converting %s for this processor. This is done once.", self.spec.name)
-            from unida.features.conversion import convert
-
-            convert(self.spec, file)
-        return file
+        convert(self.spec, file, int8)
+        return _compiled(file, self.arithmetic)
 
 
-def _compiled(file: Path, precision: str) -> Run:
+def _compiled(file: Path, arithmetic: str) -> Run:
     """Each image is a request of its own, so its output cannot depend on the others."""
     import openvino
 
-    options = {
+    threads = {
         "PERFORMANCE_HINT": "THROUGHPUT",
-        "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision],
         "INFERENCE_NUM_THREADS": processes.cores(),
         "NUM_STREAMS": processes.cores(),
         "ENABLE_CPU_PINNING": False,  # two jobs would choose the same cores
     }
-    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", options))
+    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", threads | ARITHMETIC[arithmetic]))
     outputs: dict[int, np.ndarray] = {}
     queue.set_callback(lambda request, row: outputs.__setitem__(row, request.get_output_tensor().data[0].copy()))
 

@@ -117,14 +117,14 @@ def _gpus() -> list[str]:
 
     cards = [f"cuda:{number}" for number in _cuda_numbers()]
     mps = torch.backends.mps.is_available() and processes.count() == 1  # processes cannot exchange its tensors
-    return ["cuda"] * ("cuda:0" in cards) + cards + ["mps"] * mps
+    return ["cuda"] * bool(cards) + cards + ["mps"] * mps
 
 
 def _own_gpu(name: str, present: list[str]) -> str:
     """Under torchrun, a process takes the GPU of its local rank."""
     rank, count = processes.on_this_machine()
     if count == 1 or not name.startswith("cuda"):
-        return name
+        return present[1] if name == "cuda" and "cuda:0" not in present else name
     if name != "cuda" or any(f"cuda:{each}" not in present for each in range(count)):
         raise UnidaError(
             f"Each of this machine's {count} processes needs a GPU of its own. "

@@ -93,7 +93,7 @@ def _from_config(name: str, place: str, weights: str | None, local: bool) -> Des
     try:
         values, architecture, arguments = load_model_config_from_path(folder)
         config = PretrainedCfg(**values | {"hf_hub_id": None if local else place})
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise UnidaError(f"{name} is not a timm model: {folder} has no config.json that timm wrote.") from error
     return Described(architecture, config, arguments)
 

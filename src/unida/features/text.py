@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
 from unida.errors import UnidaError
 from unida.features.cache import Cache
@@ -64,6 +64,14 @@ class _Tower:
         from sentencepiece import SentencePieceProcessor
 
         file = spec.checked_weights()
+        try:
+            self._file: Any = safe_open(file, "numpy")
+            self._file.get_tensor("text_model.head.bias")
+        except (SafetensorError, TypeError) as error:
+            raise UnidaError(
+                f"{file} does not hold the text tower of {SIGLIP}. "
+                "Check that --backbone names the model of --weights, or use --no-names."
+            ) from error
         tokenizer = file.with_name(TOKENIZER) if spec.weights else hub_file(SIGLIP, TOKENIZER, spec.revision)
         try:
             self._tokenizer = SentencePieceProcessor(model_proto=tokenizer.read_bytes() or b"empty")
@@ -71,12 +79,9 @@ class _Tower:
             raise UnidaError(
                 f"Class names need {tokenizer}. Fetch it from https://huggingface.co/{SIGLIP}, or use --no-names."
             ) from error
-        self._file: Any = safe_open(file, "numpy")
         self._tensor = cache(lambda name: self._file.get_tensor(f"text_model.{name}").astype(np.float32, copy=False))
         names = self._file.keys()
         self._depth = sum(name.startswith("text_model") and name.endswith("fc1.bias") for name in names)
-        if not self._depth:
-            raise UnidaError(f"{file} has no text tower. Give the whole model with --weights, or use --no-names.")
 
     def __call__(self, texts: list[bytes]) -> np.ndarray:
         positions = self._tensor("embeddings.position_embedding.weight")
