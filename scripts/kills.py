@@ -1,6 +1,6 @@
 """Kill `unida adapt` at random moments, repeat the command, and compare the predictions with an unbroken run's.
 
-    python benchmarks/kills.py KILLS SOURCE TARGET [OPTION OF ADAPT]...
+    python scripts/kills.py KILLS SOURCE TARGET [OPTION OF ADAPT]...
 
 Each trial has an empty cache. Checkpoints come every half second, so that a short run has some to resume from.
 """

@@ -12,27 +12,27 @@ from typing import NamedTuple
 class Measure(NamedTuple):
     seconds: float
     megabytes: float
-    score: float | None = None
+    note: str = ""
 
 
-def timed(*command):
-    """Of a Python process. One that times a part of itself ends its output with [seconds] or [seconds, score]."""
+def timed(*command, **environment):
+    """Of a Python process."""
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE, text=True)
-    last = process.stdout.read().rpartition("\n")[2]
+    process = subprocess.Popen(
+        [sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, env=os.environ | environment
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {command}")
-    seconds, *score = json.loads(last or "[]") or [time.perf_counter() - started]
-    return Measure(seconds, usage.ru_maxrss / 1000, *score)
+    return Measure(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
 
 
-def called(module, function, *arguments):
-    """Of a function in this folder, which returns its own seconds, those and a score, or nothing."""
+def called(function, *arguments, **environment):
+    """Of a function of workloads.py, which may return its own seconds and a note."""
     Path("arguments.json").write_text(json.dumps(arguments, default=str))
     program = (
-        f"import json, sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import {module}\n"
-        f"result = {module}.{function}(*json.load(open('arguments.json')))\n"
-        "print('\\n' + json.dumps([result] if isinstance(result, float) else result or []), end='')"
+        f"import json, pathlib, sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import workloads\n"
+        f"result = workloads.{function}(*json.load(open('arguments.json')))\n"
+        "pathlib.Path('result.json').write_text(json.dumps(result or {}))"
     )
-    return timed("-c", program)
+    return timed("-c", program, **environment)._replace(**json.loads(Path("result.json").read_text()))

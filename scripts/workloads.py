@@ -1,76 +1,125 @@
-"""unida's side of the comparisons that are not a whole command. Each function returns its seconds."""
+"""The work that speed.py times in processes of their own. One that returns a dict has timed itself."""
 
 import time
 from pathlib import Path
 
-import torch
+import numpy as np
+from PIL import Image
 
-from unida import Adapter
-from unida.data.views import Framing
-from unida.methods.ros import Ros
-from unida.training.checkpoint import Checkpoint
-
-LISTS = "source.txt", "target.txt"
+import unida.features  # noqa: F401  # switches the libraries' telemetry off
 
 
-class Timed(Exception):
-    """Ends a fit early, with the seconds."""
+def stock_timm(files, device, precision):
+    """Import timm, load DINOv2-B, and embed the files."""
+    import timm
+    import torch
+    from torchvision import transforms
+
+    from unida.features.weights import PINNED, WEIGHTS, hub_file
+
+    name = "vit_base_patch14_dinov2.lvd142m"
+    weights = {"file": str(hub_file(f"timm/{name}", WEIGHTS, PINNED[name].revision))}  # so that no network is timed
+    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=weights, img_size=224).eval().to(device)
+    normalise = transforms.Normalize(network.pretrained_cfg["mean"], network.pretrained_cfg["std"])
+    view = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), normalise])
+
+    def load(batch):
+        return torch.stack([view(Image.open(file).convert("RGB")) for file in batch])
+
+    with torch.inference_mode(), torch.autocast(device, torch.bfloat16, enabled=precision == "bfloat16"):
+        for pixels in torch.utils.data.DataLoader(files, 32, collate_fn=load, num_workers=4 * (device == "cuda")):
+            network(pixels.to(device)).cpu()
 
 
-def now():
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-    return time.perf_counter()
+def save_stock_openvino():
+    from unida.features.conversion import convert
+    from unida.features.spec import specify
+
+    convert(specify(), Path("stock.xml"), int8=False)
 
 
-def until_timed(adapter):
-    try:
-        adapter.fit(*LISTS)
-    except Timed as timed:
-        return timed.args[0]
+def stock_openvino(files):
+    """Embed with SigLIP 2 as OpenVINO does by default when it is asked for throughput."""
+    import openvino
 
-
-def training_step(method, settings, steps, options):
-    """A step of a paper recipe's first stage, after as many to warm up."""
-    marks = []
-
-    def clock(_checkpoint, position, _optimiser):
-        if position.step % steps == 0:
-            marks.append(now())
-        if len(marks) == 2:
-            raise Timed((marks[1] - marks[0]) / steps)
-
-    Checkpoint.save_if_due = clock
-    return until_timed(Adapter(method, recipe="paper", settings=settings, **options))
-
-
-def ros_scoring(options):
-    """ROS's normality score of the target, after a stage I of one step."""
-    score = Ros.score
-
-    def clocked(*arguments):
-        started = now()
-        score(*arguments)
-        raise Timed(now() - started)
-
-    Ros.score, Ros._steps = clocked, lambda *_: 1
-    return until_timed(Adapter("ros", recipe="paper", **options))
-
-
-def fit(options):
-    started = now()
-    Adapter(**options).fit(*LISTS).save("run", overwrite=True)
-    return now() - started
-
-
-def predict(images, options):
-    started = now()
-    Adapter.load("run", **options).predict(images)
-    return now() - started
-
-
-def decode(files):
-    started = now()
+    queue = openvino.AsyncInferQueue(openvino.compile_model("stock.xml", "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
     for file in files:
-        Framing("whole", 224).load(Path(file))
-    return now() - started
+        queue.start_async(_pixels(file)[None])
+    queue.wait_all()
+
+
+def prepare(file, fast):
+    """One image through the default engine, which converts the backbone if it must."""
+    from unida.features.embed import embed_images
+    from unida.features.hardware import Hardware
+    from unida.features.spec import specify
+
+    embed_images([Path(file)], specify(fast=fast), Hardware("cpu"))
+
+
+def engine(files, library, device):
+    """SigLIP 2 alone, once it is warm. The first to run must be torch in float32, which the others are compared with."""
+    from unida.data.views import UPRIGHT
+    from unida.features.backbone import Backbone
+    from unida.features.engine import Engine
+    from unida.features.hardware import Hardware
+    from unida.features.spec import specify
+
+    pixels, exact = np.stack([_pixels(file) for file in files]), Hardware(device, "float32")
+    if library == "torch":
+        run = Backbone(specify(), exact)
+    elif library == "onnxruntime":
+        run = _onnxruntime(Backbone(specify(), Hardware("cpu", "float32")).trunk, pixels)
+    else:
+        chosen = Engine(specify(), Hardware(device))
+
+        def run(views):
+            return chosen(views, [UPRIGHT] * len(views))
+
+    run(pixels[:2])
+    started, features = time.perf_counter(), run(pixels)
+    seconds, features = time.perf_counter() - started, features / np.linalg.norm(features, axis=1, keepdims=True)
+    if library == "torch":
+        np.save("exact.npy", features)
+    cosines = (features * np.load("exact.npy")).sum(1)
+    return {"seconds": seconds, "note": f"cosine to float32: mean {cosines.mean():.4f}, least {cosines.min():.4f}"}
+
+
+def generated_fit(sources, targets, classes, device):
+    """`fit` and `save` on embeddings. A fifth of the classes are gone from the target, and as many are new."""
+    from unida import Adapter
+
+    random, gone = np.random.default_rng(0), classes // 5
+    centres = random.normal(size=(classes + gone, 768))
+    source = _generated(random, centres[:classes], sources)
+    target, labels = _generated(random, centres[gone:] + 0.5 * random.normal(size=768), targets)
+    truth, started = np.where(labels + gone < classes, labels + gone, -1), time.perf_counter()
+    adapter = Adapter(device=device).fit(source, target)
+    adapter.save("generated", overwrite=True)
+    seconds, right = time.perf_counter() - started, np.asarray(adapter.predictions_) == truth
+    known, unknown = right[truth >= 0].mean(), right[truth < 0].mean()
+    return {"seconds": seconds, "note": f"H-score {200 * known * unknown / max(known + unknown, 1e-12):.1f}"}
+
+
+def _generated(random, centres, images):
+    """Each image has its own amount of noise, so that some are easy and some hard."""
+    labels = random.integers(len(centres), size=images)
+    embeddings = random.standard_normal((images, centres.shape[1]), dtype=np.float32)
+    embeddings *= random.uniform(0.5, 3.5, (images, 1)).astype(np.float32)
+    for start in range(0, images, 10_000):  # all at once would double the peak
+        embeddings[start : start + 10_000] += centres[labels[start : start + 10_000]]
+    return embeddings, labels
+
+
+def _onnxruntime(trunk, pixels):
+    import onnxruntime
+    import torch
+
+    example, shapes = (torch.from_numpy(pixels[:2]),), ({0: torch.export.Dim("batch")},)
+    torch.onnx.export(trunk.eval(), example, "trunk.onnx", input_names=["pixels"], dynamic_shapes=shapes, verbose=False)
+    session = onnxruntime.InferenceSession("trunk.onnx")
+    return lambda views: session.run(None, {"pixels": views})[0]
+
+
+def _pixels(file):
+    return np.array(Image.open(file).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC))
