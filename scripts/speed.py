@@ -71,7 +71,7 @@ class Comparisons:
         yield "predict, one image", 1, "importing timm and loading DINOv2-B", loading, ours
 
     def cached(self):
-        """Always of all the images. Beside a subset they are embedded at four patches, which keeps the features' width."""
+        """Always of all the images. With --images, they are embedded at four patches, to features as wide."""
 
         def again(patch, **others):
             options = ("--set", f"size={2 * patch}") if len(self.many) < len(self.all) else ()

@@ -58,7 +58,7 @@ def prepare(file, fast):
 
 
 def engine(files, library, device):
-    """SigLIP 2 alone, once it is warm. The first to run must be torch in float32, which the others are compared with."""
+    """SigLIP 2 alone, once it is warm. torch must run first: the others are compared with its features."""
     from unida.data.views import UPRIGHT
     from unida.features.backbone import Backbone
     from unida.features.engine import Engine

@@ -8,10 +8,13 @@ import pytest
 from toys import assert_same_model, picture, random_weights
 
 from unida import UnidaError
+from unida.features import processes
 from unida.features.backbone import Backbone
 from unida.features.cache import Cache
+from unida.features.embed import embed_images
 from unida.features.entries import Entries
 from unida.features.hardware import Hardware
+from unida.features.spec import specify
 
 
 @pytest.fixture
@@ -137,6 +140,18 @@ for number in range(60):
     processes = [subprocess.Popen([sys.executable, "-c", program, name]) for name in "ab"]
     assert [process.wait() for process in processes] == [0, 0]
     assert len(Cache()) == 180
+
+
+@pytest.mark.parametrize(("same_machine", "written"), [(True, False), (False, True)])
+def test_under_torchrun_one_process_writes_each_cache(same_machine, written, siglip, pictures, monkeypatch):
+    def gathered(own):
+        return [own if same_machine or not isinstance(own, tuple) else ("elsewhere", None), own]
+
+    for name, stand_in in {"rank": lambda: 1, "gathered": gathered, "agree": lambda *_: None, "own": list}.items():
+        monkeypatch.setattr(processes, name, stand_in)
+    monkeypatch.setattr(processes, "merged", lambda results, _: results)
+    assert embed_images(pictures, specify(weights=siglip, size=32), Hardware("cpu")).features.all()
+    assert bool(len(Cache())) == written
 
 
 def test_interrupted_embedding_goes_on(tiny, folders, embedded, monkeypatch):

@@ -9,8 +9,12 @@ from unida import UnidaError
 from unida.features.backbone import Backbone
 from unida.features.cuts import cut
 from unida.features.hardware import Hardware
-from unida.features.spec import specify
+from unida.features.spec import Spec, specify
 from unida.training.encoder import Encoder
+
+
+def cut_at(network, depth):
+    return cut(network, Spec("", None, "", 160, "whole", depth, False))
 
 
 @pytest.mark.parametrize("depth", ["none", "last", "all"])
@@ -21,7 +25,7 @@ def test_trunk_then_tail_is_the_network(name, depth):
     if "vit" in name:
         patches = network.forward_features(pixels)[:, network.num_prefix_tokens :].mean(1)
         expected = torch.cat([half / half.square().mean(1, keepdim=True).sqrt() for half in (expected, patches)], 1)
-    trunk, tail = cut(network, depth)
+    trunk, tail = cut_at(network, depth)
     torch.testing.assert_close(tail(trunk(pixels)), expected)
 
 
@@ -34,7 +38,7 @@ def test_vgg19_trains_fc6_and_fc7():
     pixels = torch.randn(1, 3, 32, 32)
     with torch.no_grad():
         expected = network(pixels)
-        trunk, tail = cut(network, "last")
+        trunk, tail = cut_at(network, "last")
         assert expected.shape == (1, 4096) and expected.any()
         torch.testing.assert_close(tail(trunk(pixels)), expected)
     assert sum(each.numel() for each in tail.parameters()) == (25_088 + 1) * 4096 + (4096 + 1) * 4096
@@ -44,12 +48,12 @@ def test_vgg19_trains_fc6_and_fc7():
 def test_resnet50_trains_its_last_stage():
     with torch.device("meta"):
         network = timm.create_model("resnet50", num_classes=0)
-    assert set(cut(network, "last")[1].parameters()) == set(network.layer4.parameters())
+    assert set(cut_at(network, "last")[1].parameters()) == set(network.layer4.parameters())
 
 
 def test_other_families_have_no_last_cut():
     with pytest.raises(UnidaError, match="Use none or all"):
-        cut(timm.create_model("test_efficientnet"), "last")
+        cut_at(timm.create_model("test_efficientnet"), "last")
 
 
 def test_replaying_a_pass_equals_repeating_it(weights):

@@ -13,7 +13,6 @@ from unida.features.cuts import cut
 from unida.features.hardware import Hardware, sent
 from unida.features.networks import describe, load_network
 from unida.features.spec import Spec
-from unida.features.weights import SIGLIP
 
 
 class Backbone:
@@ -57,9 +56,7 @@ class Backbone:
     def _parts(self) -> tuple[nn.Module, nn.Module]:
         spec = self.spec
         with torch.random.fork_rng([]):  # a seed's result must not depend on whether this was needed
-            network = load_network(spec).eval().requires_grad_(False)
-        # SigLIP's feature must stay the one that its text tower was trained to match.
-        trunk, tail = cut(network, spec.finetune, mean_patch=spec.name != SIGLIP, eva=spec.version > 1)
+            trunk, tail = cut(load_network(spec).eval().requires_grad_(False), spec)
         config = describe(spec.name, spec.weights).config
         trunk = nn.Sequential(_Normalise(config.mean, config.std), trunk)
         for part in (trunk, tail.requires_grad_()):

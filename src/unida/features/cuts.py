@@ -12,15 +12,17 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from unida.errors import UnidaError
-from unida.features.spec import Depth
+from unida.features.spec import Spec
+from unida.features.weights import SIGLIP
 
 LAST_BLOCKS = 2  # of a ViT: about the share of its arithmetic that the last stage has in a ResNet
 
 
-def cut(network: nn.Module, depth: Depth, mean_patch: bool = True, eva: bool = True) -> tuple[nn.Module, nn.Module]:
+def cut(network: nn.Module, spec: Spec) -> tuple[nn.Module, nn.Module]:
     """Return (trunk, tail), whose composition gives the network's embedding."""
-    if isinstance(network, VisionTransformer) or (eva and isinstance(network, Eva)):
-        return _cut_transformer(network, depth, mean_patch)
+    if isinstance(network, VisionTransformer) or (spec.version > 1 and isinstance(network, Eva)):
+        return _cut_transformer(network, spec)
+    depth = spec.finetune
     if depth == "none":
         return network, nn.Identity()
     if depth == "all":
@@ -38,15 +40,16 @@ def _average(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).mean((1, 2))
 
 
-def _cut_transformer(network: VisionTransformer | Eva, depth: Depth, mean_patch: bool) -> tuple[nn.Module, nn.Module]:
+def _cut_transformer(network: VisionTransformer | Eva, spec: Spec) -> tuple[nn.Module, nn.Module]:
     blocks = list(network.blocks[-LAST_BLOCKS:])
     if isinstance(network, Eva):
-        blocks = list(map(_Rotary, blocks, _rotations(network)))
-    pool = partial(_with_mean_patch, network) if mean_patch else network.forward_head
+        blocks = list(map(_Rotary, blocks, _rotations(network, spec.size)))
+    # SigLIP's feature must stay the one that its text tower was trained to match.
+    pool = network.forward_head if spec.name == SIGLIP else partial(_with_mean_patch, network)
     late = [*blocks, network.norm, _Call(pool, network.attn_pool, network.fc_norm)]
     network.blocks, network.norm = network.blocks[:-LAST_BLOCKS], nn.Identity()
     layers = nn.Sequential(_Call(network.forward_features, network), *late)
-    frozen = {"none": len(layers), "last": 1, "all": 0}[depth]
+    frozen = {"none": len(layers), "last": 1, "all": 0}[spec.finetune]
     return layers[:frozen], layers[frozen:]
 
 
@@ -57,14 +60,14 @@ def _with_mean_patch(network: VisionTransformer | Eva, tokens: Tensor) -> Tensor
 
 
 @torch.no_grad()
-def _rotations(network: Eva) -> list[Tensor | None]:
+def _rotations(network: Eva, size: int) -> list[Tensor | None]:
     """The rotary position embedding that each of the last blocks is given."""
     given: list[Tensor | None] = []
     hooks = [
         block.register_forward_pre_hook(lambda _, __, named: given.append(named["rope"]), with_kwargs=True)
         for block in network.blocks[-LAST_BLOCKS:]
     ]
-    network.forward_features(torch.zeros(1, 3, *network.patch_embed.img_size))
+    network.forward_features(torch.zeros(1, 3, size, size))
     for hook in hooks:
         hook.remove()
     return given

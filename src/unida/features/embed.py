@@ -28,8 +28,10 @@ def embed_images(
 ) -> Embedded:
     """If no picture can be read, the features have no columns."""
     features, done = np.zeros((len(pictures), 0), np.float32), set[int]()
+    engine = Engine(spec, hardware, batch_size)
+    engine.threads = min(engine.threads, len(pictures))  # each costs memory, and time to start
     with closing(Cache()) as cache:
-        entries = feature_entries(pictures, Engine(spec, hardware, batch_size), cache)
+        entries = feature_entries(pictures, engine, cache)
         rest = (image for image in range(len(pictures)) if image not in done and image not in entries.unreadable)
         cached = (((image, UPRIGHT), entries[image, UPRIGHT]) for image in rest)
         for (image, _), value in chain(entries.fill(range(len(pictures)), [UPRIGHT]), cached):

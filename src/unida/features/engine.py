@@ -41,6 +41,7 @@ class Engine:
         self.library = "openvino" if hardware.uses_openvino else "torch"
         # OpenVINO takes one image on each core. A batch only says how often they wait for each other.
         self.batch_size = batch_size or (16 * processes.cores() if hardware.uses_openvino else hardware.batch_size)
+        self.threads = processes.cores()
 
     @property
     def arithmetic(self) -> str:
@@ -76,25 +77,25 @@ class Engine:
         int8 = self.arithmetic == "int8"
         file = converted_folder() / f"{hashlib.sha256(repr((self._program, int8)).encode()).hexdigest()[:32]}.xml"
         with suppress(RuntimeError):  # not converted yet, cleared or damaged
-            return _compiled(file, self.arithmetic)
+            return _compiled(file, self.arithmetic, self.threads)
         log.info("Preparing %s for this processor. This is done once.", self.spec.name)
         from unida.features.conversion import convert
 
         convert(self.spec, file, int8)
-        return _compiled(file, self.arithmetic)
+        return _compiled(file, self.arithmetic, self.threads)
 
 
-def _compiled(file: Path, arithmetic: str) -> Run:
+def _compiled(file: Path, arithmetic: str, threads: int) -> Run:
     """Each image is a request of its own, so its output cannot depend on the others."""
     import openvino
 
-    threads = {
+    options = {
         "PERFORMANCE_HINT": "THROUGHPUT",
-        "INFERENCE_NUM_THREADS": processes.cores(),
-        "NUM_STREAMS": processes.cores(),
+        "INFERENCE_NUM_THREADS": threads,
+        "NUM_STREAMS": threads,
         "ENABLE_CPU_PINNING": False,  # two jobs would choose the same cores
     }
-    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", threads | ARITHMETIC[arithmetic]))
+    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", options | ARITHMETIC[arithmetic]))
     outputs: dict[int, np.ndarray] = {}
     queue.set_callback(lambda request, row: outputs.__setitem__(row, request.get_output_tensor().data[0].copy()))
 

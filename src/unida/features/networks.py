@@ -70,7 +70,7 @@ def load_network(spec: Spec) -> nn.Module:
             raise ValueError("it holds no layers")
         options = {
             "num_classes": 0,
-            "img_size": spec.size if config.fixed_input_size or "dinov3" in architecture else None,
+            "img_size": spec.size if config.fixed_input_size else None,
             "drop_rate": 0.5 if architecture.startswith("vgg") else None,  # timm omits VGG's own dropout
         }
         config = replace(config, state_dict=tensors, source=None, num_classes=0, label_offset=0)
