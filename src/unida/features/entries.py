@@ -72,7 +72,7 @@ class Entries:
         with strict_decoding():
             ((values, blankness, unreadable),) = self._computed([[request]])
         for image, reason in unreadable.items():
-            raise UnidaError(f"{self.pictures[image]} became unreadable during the run ({reason}). Run again.")
+            raise UnidaError(f"{self.pictures[image]!s:.200} became unreadable during the run ({reason}). Run again.")
         self._keep(values, blankness)
         return values[request]
 

@@ -68,7 +68,7 @@ def load_network(spec: Spec) -> nn.Module:
             )
         if not tensors:  # timm would fall back on the hub's
             raise ValueError("it holds no layers")
-        options = {
+        options: dict[str, Any] = {
             "num_classes": 0,
             "img_size": spec.size if config.fixed_input_size else None,
             "drop_rate": 0.5 if architecture.startswith("vgg") else None,  # timm omits VGG's own dropout
@@ -102,10 +102,9 @@ def _without_classifier(
     tensors: dict[str, Tensor], architecture: str, config: PretrainedCfg, arguments: dict[str, Any]
 ) -> dict[str, Tensor]:
     """Left to drop the classifier itself, timm loads loosely, and the wrong file gives random weights."""
+    variants: list[dict[str, Any]] = [arguments | {"num_classes": count} for count in (2, 0)]
     with torch.device("meta"):
-        whole, headless = (
-            set(timm.create_model(architecture, **arguments | {"num_classes": count}).state_dict()) for count in (2, 0)
-        )
+        whole, headless = (set(timm.create_model(architecture, **each).state_dict()) for each in variants)
     named = np.ravel(config.classifier or []).tolist()  # one name, or several
     return {
         key: tensor

@@ -90,7 +90,6 @@ def _fast_size(name: str, usual_size: int) -> int:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    revision = revision or (PINNED[name].revision if name in PINNED else None)
     if name == SIGLIP:
         return hub_file(name, WEIGHTS, revision)
     from unida.features.networks import describe

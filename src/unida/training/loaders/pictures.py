@@ -1,7 +1,7 @@
 """The loaders of pictures, which go through the cache."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -39,7 +39,7 @@ class FeatureLoader(PictureLoader):
 
     def __init__(self, pictures: Sequence[Picture], engine: Engine, opened: Cache) -> None:
         super().__init__(entries := feature_entries(pictures, engine, opened))
-        self._feature = cache(lambda request: np.frombuffer(entries[request], np.float32))
+        self._feature: Callable[[Request], np.ndarray] = cache(lambda view: np.frombuffer(entries[view], np.float32))
 
     def fetch(self, requests: Sequence[Request], random_crops: Sequence[RandomCrop] = ()) -> Tensor:
         return torch.from_numpy(np.stack([self._feature(request) for request in requests]))
