@@ -1,11 +1,14 @@
 import struct
+import subprocess
+import sys
+import zlib
 
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
-from unida.data.images import Unreadable, decode, digest
+from unida.data.images import Unreadable, decode, digest, is_blank
 from unida.data.views import Framing
 
 # Only its encoder, which the product does without.
@@ -67,7 +70,9 @@ def test_colour_modes(mode, suffix, clean, tmp_path):
         ("u1", 255, "jpg"),
         ("u2", 65535, "png"),
         (">u2", 65535, "tif"),
+        ("u2", 1023, "png"),
         ("u2", 4095, "tif"),
+        ("u2", 16383, "png"),
         ("i4", 65535, "tif"),
         ("f4", 1, "tif"),
     ],
@@ -134,3 +139,72 @@ def test_digests_follow_content(clean, tmp_path):
     assert digest(clean) == digest(clean.copy()) != digest(clean.rotate(180))
     with pytest.raises(Unreadable, match="No such file"):
         digest(tmp_path / "gone.jpg")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"), [("u2", 7900, 8300), ("u2", 29300, 30300), ("f4", 20, 35), ("i4", -1000, 3000)]
+)
+def test_a_narrow_or_signed_band_is_stretched(dtype, low, high, clean, tmp_path):
+    grey = ImageOps.grayscale(clean)
+    values = (low + np.asarray(grey) / 255 * (high - low)).astype(dtype)
+    values[0, :2] = 0, 65535  # a dead pixel and a hot one
+    Image.fromarray(values).save(tmp_path / "a.tif")
+    assert_looks_like(tmp_path / "a.tif", grey)
+
+
+def test_sixteen_bits_of_an_ordinary_picture_are_its_eight(clean):
+    soft = 60 + np.asarray(ImageOps.grayscale(clean)) // 2
+    assert np.array_equal(np.asarray(decode(Image.fromarray(soft.astype("u2") * 257), 1))[..., 0], soft)
+
+
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+def test_deep_colour(white, clean, tmp_path):
+    def chunk(kind, content):
+        return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+    rows = b"".join(b"\0" + row.tobytes() for row in (np.asarray(clean) / 255 * white).round().astype(">u2"))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", *clean.size, 16, 2, 0, 0, 0))
+    (tmp_path / "a.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    )
+    assert_looks_like(tmp_path / "a.png", clean, tolerance=0)
+
+
+@pytest.mark.parametrize(("ink", "ground"), [("white", "black"), ("ivory", "black"), ("black", "white")])
+@pytest.mark.parametrize(("mode", "suffix"), [("RGBA", "png"), ("LA", "png"), ("RGBA", "gif")])
+def test_ink_shows_on_a_clear_ground(ink, ground, mode, suffix, tmp_path):
+    drawing, expected = Image.new("RGBA", (64, 64), (255, 255, 255, 0)), Image.new("RGB", (64, 64), ground)
+    for image in (drawing, expected):
+        image.paste(ink, (8, 8, 56, 16))
+    drawing.convert(mode).save(tmp_path / f"a.{suffix}")
+    assert_looks_like(tmp_path / f"a.{suffix}", expected, tolerance=1)
+
+
+@pytest.mark.parametrize(("mode", "suffix"), [("RGB", "jpg"), ("RGBA", "png"), ("P", "png"), ("RGB", "heic")])
+def test_colour_profiles_are_applied(mode, suffix, clean, tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"....").replace(b"gXYZ", b"rXYZ").replace(b"....", b"gXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sGRB".encode("utf-16-be"))
+    stored = Image.fromarray(np.asarray(clean)[..., [1, 0, 2]])
+    stored.convert(mode).save(tmp_path / f"a.{suffix}", icc_profile=swapped)
+    assert_looks_like(tmp_path / f"a.{suffix}", clean)
+    for harmless in (srgb, b"damaged"):
+        clean.save(tmp_path / "b.png", icc_profile=harmless)
+        assert_looks_like(tmp_path / "b.png", clean, tolerance=0)
+
+
+def test_blank_images(clean, tmp_path):
+    Image.new("RGB", (300, 200), (200, 30, 90)).save(tmp_path / "a.jpg", quality=30)
+    flat = [tmp_path / "a.jpg", Image.new("RGBA", (9, 9)), Image.new("I;16", (9, 9), 8000)]
+    assert all(is_blank(FRAMING.load(each)) for each in flat)
+    speck = Image.new("L", (32, 32), 255)
+    speck.putpixel((3, 3), 240)
+    assert not any(is_blank(FRAMING.load(each)) for each in (clean, speck))
+
+
+def test_heic_needs_no_encoder(clean, tmp_path):
+    """Whose licence is the GPL."""
+    clean.save(tmp_path / "a.heic")
+    program = "import pathlib, sys; sys.modules['pillow_heif'] = None; from unida.data.images import decode; "
+    program += "print(decode(pathlib.Path(sys.argv[1]), 8).size)"
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.heic"], text=True) == "(96, 64)\n"

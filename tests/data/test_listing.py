@@ -3,8 +3,7 @@ import shutil
 import pytest
 
 from unida import UnidaError
-from unida.data.classes import loosely, ordered_classes
-from unida.data.inputs import read_source, read_target
+from unida.data.inputs import read_domains, read_source, read_target
 from unida.data.listing import list_labelled
 
 
@@ -98,7 +97,70 @@ def test_accents_and_backslashes_in_a_list(stored, typed, tmp_path):
     assert labels == ["caf\u00e9"]
 
 
-def test_numbers_keep_their_meaning_and_order():
-    assert ordered_classes(["10", "b", "9", "007", "A"]) == ["007", "9", "10", "A", "b"]
-    assert loosely("007") == loosely("7.0") != loosely("-7")
-    assert loosely("1-12") != loosely("11-2")
+def test_files_that_are_passed_over_are_counted_by_kind(tmp_path, caplog):
+    touch(tmp_path, "a/1.jpg", "raw/1.RAF", "raw/2.raf", "raw/3.orf", "raw/IM0001", "raw/1.2.840.113", "a/Thumbs.db")
+    assert read_target(tmp_path).names == ["a/1.jpg"]
+    assert "passed over 5 files that are not readable images (2 without an extension, 2 .raf, 1 .orf)" in caplog.text
+    with pytest.raises(UnidaError, match=r"only other files .*2 \.raf"):
+        read_target(tmp_path / "raw")
+
+
+def test_one_domain_inside_the_other_is_left_out_of_it(tmp_path, caplog):
+    touch(tmp_path, "source/mug/1.jpg", "source/pen/2.jpg", "source/new/3.jpg", "4.jpg")
+    (tmp_path / ".link").symlink_to("source/new")
+    for target in ("source/new", "source/mug/../new", ".link"):
+        _, labels, images = read_domains(tmp_path / "source", tmp_path / target)
+        assert (labels, images.names) == (["mug", "pen"], ["3.jpg"])
+    assert read_domains(tmp_path / "source", tmp_path)[2].names == ["4.jpg"]
+    assert caplog.text.count("left out of the outer") == len(caplog.records) == 4
+    source, _, target = read_domains(tmp_path / "source", tmp_path / "source")
+    assert source.names == target.names
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes", "said"),
+    [
+        ("train/mug valid/mug test/pen", "mug pen", "below test, train, valid are pooled"),
+        ("all/Train/pets/cat all/val/pets/dog", "pets/cat pets/dog", "pooled"),
+        ("train/mug train/pen test", "mug pen", "no class and are left out: test/1.jpg"),
+        ("pets/cat pets/dog", "pets/cat pets/dog", ""),
+        ("car train", "car train", ""),
+        ("car/red train/steam", "car/red train/steam", ""),
+        ("mug pen #recycle @Recycle/mug", "mug pen", ""),
+        ("mug pen no_label Unlabeled", "mug pen", "2 images have no class"),
+        ("NA none", "NA none", ""),
+    ],
+)
+def test_folders_that_are_no_classes(folders, classes, said, tmp_path, caplog):
+    touch(tmp_path, *(f"{folder}/1.jpg" for folder in folders.split()))
+    assert sorted(set(read_source(tmp_path)[1])) == classes.split()
+    assert said in caplog.text if said else not caplog.text
+
+
+def test_missing_labels_are_no_classes(tmp_path, caplog):
+    text = "path,label\n1.jpg,mug\n2.jpg,NA\n3.jpg,#N/A\n4.jpg,\n5.jpg,None\n"
+    assert listed(tmp_path, text) == [("1.jpg", "mug"), ("5.jpg", "None")]
+    assert "3 images have no class and are left out: 2.jpg, 3.jpg, 4.jpg" in caplog.text
+
+
+def test_a_flat_folder_points_to_its_table(tmp_path):
+    touch(tmp_path, "1.jpg", "train.csv")
+    with pytest.raises(UnidaError, match=r"or give .*train\.csv"):
+        read_source(tmp_path)
+
+
+def test_ids_find_their_files(tmp_path):
+    touch(tmp_path, "train_images/7.png", "train_images/a.b.JPG", "test_images/7.png")
+    for name in ("train.csv", "labels.csv"):
+        (tmp_path / name).write_text("id,species\n7,oak\na.b,elm\n9,ash\n")
+    images, labels = read_source(tmp_path / "train.csv")
+    assert (images.names, labels) == (["train_images/7.png", "train_images/a.b.JPG", "9"], ["oak", "elm", "ash"])
+    with pytest.raises(UnidaError, match=r"could be any of test_images/7\.png, train_images/7\.png.*--root"):
+        read_source(tmp_path / "labels.csv")
+    assert read_source(tmp_path / "labels.csv", tmp_path / "train_images")[0].items[:2] == images.items[:2]
+
+
+def test_two_paths_are_never_taken_for_one_file(tmp_path):
+    touch(tmp_path, "1.jpg")
+    with pytest.raises(UnidaError, match=r"both could be 1\.jpg"):
+        listed(tmp_path, "mug/1.jpg mug\npen/1.jpg pen\n")

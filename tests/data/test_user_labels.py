@@ -45,3 +45,16 @@ def test_the_users_word_holds_in_the_saved_model(method, tiny, folders, tmp_path
 
 def test_missing_labels_and_minus_one_are_not_classes():
     assert read_user_labels({"4.jpg": None, "5.jpg": float("nan"), "a/1.jpg": -1}, NAMES, ["0", "1"]) == {0: "unknown"}
+
+
+def test_slips_and_strangers_are_named(caplog):
+    assert read_user_labels({"4.jpg": "Desk lamb", "9.jpg": "mug"}, NAMES, CLASSES) == {3: "Desk lamb"}
+    assert "'Desk lamb' (or 'Desk lamp'?)" in caplog.text
+    assert "not in the target: 9.jpg" in caplog.text
+    with pytest.raises(UnidaError, match="any of pen, Pen"):
+        read_user_labels({"4.jpg": "PEN"}, NAMES, ["pen", "Pen"])
+
+
+def test_ids_longer_paths_and_a_class_called_na(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,region\n4,NA\n/home/me/a/1.jpg,EU\n5,#N/A\n")
+    assert read_user_labels(tmp_path / "labels.csv", NAMES, ["EU", "NA"]) == {3: "NA", 0: "EU"}

@@ -45,7 +45,7 @@ def find_start(
             if any(map(names_image, row)):
                 if len(row) > 1 and (names_image(row[0]) or _label_first(row, below, delimiter)):
                     found.append((0, number, delimiter, False))
-            elif called(row, PATHS) or (len(row) == len(below) > 1 and any(map(names_image, below))):
+            elif called(row, PATHS) or (len(row) == len(below) > 1 and _heads(row, below)):
                 found.append((0, number, delimiter, True))
             elif len(row) > 1 or called(row, IDS):
                 doubt = 4 - bool(called(row, IDS[:-1])) - bool(called(row, LABELS)) - all(map(str.strip, row))
@@ -73,6 +73,10 @@ def column_names(file: object, line: int, header: Sequence[str]) -> list[str]:
         name = name or str(number)
         names.append(f"{name} ({number})" if name in names else name)
     return names
+
+
+def _heads(row: list[str], below: list[str]) -> bool:
+    return any(map(names_image, below)) or bool(called(row, IDS[:-1]) and not called(below, (*PATHS, *IDS)))
 
 
 def _label_first(row: list[str], below: list[str], delimiter: str) -> bool:

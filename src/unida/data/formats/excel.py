@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from typing import Any
 
 from unida.data.archives import File
 from unida.data.classes import as_text
@@ -24,7 +23,8 @@ def sheets(file: File) -> list[list[list[str]]]:
             raise UnidaError(f"{file} unpacks to over {MAX_BYTES // 10**6} MB. Save it as CSV.")
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
-        grids: list[Any] = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        found = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        grids = [sheet.to_python(skip_empty_area=False) for sheet in found]
     return [[list(map(as_text, row)) for row in grid] for grid in grids if grid]
 
 

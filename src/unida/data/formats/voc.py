@@ -15,7 +15,6 @@ def read(file: object, root: Element, photo: str | None = None) -> Table:
         records = []
         for each in root.iterfind("object"):
             box = {side.tag: side.text for side in each.iterfind("bndbox/*")}
-            xmin, ymin, xmax, ymax = (float(box[name] or "") for name in BOX_COLUMNS)
-            corners = max(xmin - 1, 0), max(ymin - 1, 0), xmax, ymax  # it counts pixels from 1, and includes the last
-            records.append(box_record(path, each.findtext("name"), corners, size))
+            # As written: the first VOC files counted pixels from 1, and most tools since count from 0.
+            records.append(box_record(path, each.findtext("name"), (box[name] for name in BOX_COLUMNS), size))
         return Table.of(file, records)
