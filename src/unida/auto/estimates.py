@@ -1,0 +1,22 @@
+"""What a model expects of its own answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def doubt(confidence: np.ndarray) -> float:
+    """The unit of a range. Mistakes come a class at a time, so it hardly shrinks with more images."""
+    return float(np.sqrt(1.01 - confidence.mean()) * (1 + 2 / np.sqrt(len(confidence))))
+
+
+def estimate(value: float, confidence: np.ndarray, reach: np.ndarray) -> Estimate:
+    """`reach` is how many units below and above the value the truth lay, on most left-out tasks."""
+    low, high = (value + np.array([-1, 1]) * reach * doubt(confidence)).clip(0, 1).tolist()
+    return Estimate(float(value), low, high)

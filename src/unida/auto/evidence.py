@@ -1,0 +1,210 @@
+"""The numbers that the learned rule reads, for each target image and each of its few likeliest classes.
+
+A *view* is one way to score every image against every class. Each is read in units of its own good matches, so the
+numbers mean the same for any embeddings and any distance between the domains.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from unida.auto.neighbours import BLOCK, edge_weights, nearest, smoothed
+from unida.auto.source import Source, first_of_each
+from unida.auto.space import Space
+from unida.model.arrays import Array, joined, softmax, top, unit
+
+CANDIDATES = 4
+NEIGHBOURS, CLOSE_NEIGHBOURS = 10, 3
+EXAMPLES = 8_000  # source images that each target image is compared with, and at most 16 a class
+REDUCED = 48  # dimensions in which the rule forms its own class means
+LEAST_MATCH = 0.05
+TEXT_SCALE = 10.0  # brings cosines between pictures and texts near those between pictures
+SYNONYM = 0.9  # a word this close to a class's name is no rival to it
+
+
+class Graph(NamedTuple):
+    """One task, or several side by side."""
+
+    evidence: Array  # images x candidates x numbers; the first number says whether there is such a candidate
+    candidates: Array  # their classes
+    neighbours: Array  # images x NEIGHBOURS
+    weights: Array  # of the neighbours
+    points: Array  # images x REDUCED
+    task: Array  # of each image
+
+
+@dataclass(frozen=True)
+class Evidence:
+    graph: Graph
+    points: np.ndarray
+    neighbourhoods: np.ndarray  # the points, smoothed
+    neighbour_cosines: np.ndarray  # to the nearest other image
+    prototypes: np.ndarray  # a point's product with one is about 1 where it matches that class well
+
+
+def gather(
+    source: Source, space: Space, target: np.ndarray, names: np.ndarray | None, words: np.ndarray | None
+) -> Evidence:
+    """`target` holds unit features; `names` and `words` are text embeddings of the classes and of other things."""
+    points, pictured = space.target(target), source.counts > 0
+    cosines, others = nearest(points, NEIGHBOURS)
+    weights = edge_weights(cosines, others)
+    wide = smoothed(points, weights, others)
+    close = others[:, :CLOSE_NEIGHBOURS]
+    near = smoothed(points, edge_weights(cosines[:, :CLOSE_NEIGHBOURS], close), close)
+    lengths = [np.linalg.norm(each, axis=1) for each in (near, wide)]
+    near, wide = unit(near), unit(wide)
+
+    pictures = space.source(source.means) * pictured[:, None]
+    texts = np.zeros_like(pictures) if names is None else unit((names - names.mean(0)) @ space.whitening)
+    agreement = _agreement(pictures, texts, pictured)
+    trust = np.float32(max(0, 2 * agreement[pictured].mean() - 1) if pictured.sum() > 1 else names is not None)
+    share = np.where(pictured, 0.45 * trust**2, 1).astype(np.float32)[:, None]
+    prototypes = (1 - share) * pictures / _good_match(near @ pictures.T) + share * texts / _good_match(near @ texts.T)
+    both = (points + near + wide) @ prototypes.T / 3
+    candidates = top(both, min(CANDIDATES, len(pictures)))[1]
+
+    def read(scores: np.ndarray) -> np.ndarray:
+        return _read(scores, candidates)
+
+    raw = target @ unit(source.means).T
+    logits = np.zeros_like(raw) if names is None else TEXT_SCALE * target @ names.T
+    views = [
+        *(read(each @ pictures.T) for each in (points, near, wide, space.source(target))),
+        read(points @ _contrasts(pictures).T),
+        read(_nearest_examples(source, space, points)),
+        read((raw - raw.sum() / max(1, len(raw) * pictured.sum())) * pictured / (1.01 - raw.max())),
+        *(read(each @ texts.T) for each in (points, wide)),
+        *(read(each - logits.mean()) for each in (logits, smoothed(logits, weights, others))),
+        read(both),
+        read(wide @ _best_images(both, near).T),
+    ]
+    profiles, kinship = points @ unit(prototypes).T, unit(prototypes) @ unit(prototypes).T
+    by_pair = [
+        _balanced(both, 0.1, 0.5),
+        _balanced(both, 0.05, 0.9),
+        unit(profiles) @ unit(kinship).T,
+        logits,
+        softmax(10 * logits),
+    ]
+    by_class = [
+        pictured,
+        np.log1p(source.counts.clip(max=20)) / 3,
+        (kinship - 2 * np.eye(len(kinship))).max(1),
+        agreement,
+    ]
+    rivals = _rivals(target, names, words)
+    by_image = [
+        *cosines[:, [0, 2, 9]].T,
+        cosines[:, :3].mean(1) - np.median(cosines[:, :3].mean(1)),
+        *lengths,
+        *_style(space, target),
+        rivals - logits.max(1),
+        smoothed(rivals[:, None], weights, others)[:, 0] - logits.max(1),
+    ]
+    by_task = [names is not None, trust, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
+    ones = np.ones_like(candidates, np.float32)
+    columns = [
+        ones,
+        *(np.take_along_axis(each, candidates, 1) for each in by_pair),
+        *(each[candidates] for each in by_class),
+        *(ones * each[:, None] for each in by_image),
+        *(ones * each for each in by_task),
+    ]
+    evidence, absent = joined(np.stack(columns, -1), *views).clip(-4, 4), (0, CANDIDATES - candidates.shape[1])
+    graph = Graph(
+        np.pad(evidence, ((0, 0), absent, (0, 0))).astype(np.float32),
+        np.pad(candidates, ((0, 0), absent)),
+        others,
+        weights,
+        _reduced(unit(points + near)),
+        np.zeros(len(target), np.int64),
+    )
+    return Evidence(graph, points, wide, cosines[:, 0], prototypes)
+
+
+def _best_of_each_class(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return top(scores.T, min(5, 1 + len(scores) // 20))
+
+
+def _good_match(scores: np.ndarray) -> np.float32:
+    """What the best images score for the quarter of the classes that are best matched."""
+    best = np.sort(_best_of_each_class(scores)[0].mean(1))
+    return np.float32(max(LEAST_MATCH, best[-max(1, len(best) // 4) :].mean()))
+
+
+def _read(scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """A view's score, its lead over the other classes, the class's best scores, and the view's good match."""
+    own, good = np.take_along_axis(scores, candidates, 1), _good_match(scores)
+    first, second = np.split(top(scores, 2)[0], 2, axis=1)
+    lead, best = own - np.where(own < first, first, second), _best_of_each_class(scores)[0].mean(1)[candidates]
+    return np.stack([own / good, lead / good, best / good, np.full_like(own, min(good, 1))], -1)
+
+
+def _agreement(pictures: np.ndarray, texts: np.ndarray, pictured: np.ndarray) -> np.ndarray:
+    """For each class, the share of other names that fit its pictures less than its own. Chance gives a half."""
+    fits = pictures @ texts.T
+    beaten = np.sign(fits.diagonal()[:, None] - fits).sum(1) / (len(fits) - 1)
+    return (1 + beaten * pictured) / 2
+
+
+def _contrasts(prototypes: np.ndarray) -> np.ndarray:
+    """What sets each class apart from those like it: the weights of a ridge regression."""
+    gram = prototypes @ prototypes.T
+    gram[np.diag_indices_from(gram)] += 0.3
+    return unit(np.linalg.solve(gram, prototypes))
+
+
+def _nearest_examples(source: Source, space: Space, points: np.ndarray) -> np.ndarray:
+    scores = np.zeros((len(points), len(source.counts)), np.float32)
+    rows = first_of_each(source.labels, min(16, max(1, EXAMPLES // len(source.counts))))
+    rows = rows[source.labels[rows].argsort(kind="stable")]
+    examples, (classes, starts) = space.source(source.features[rows]), np.unique(source.labels[rows], return_index=True)
+    for start in range(0, len(points) if len(rows) else 0, BLOCK):
+        scores[start : start + BLOCK, classes] = np.maximum.reduceat(
+            examples @ points[start : start + BLOCK].T, starts
+        ).T
+    return scores
+
+
+def _best_images(scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Each class's prototype in the target: the mean of the images that match it best."""
+    return unit(points[_best_of_each_class(scores + (scores - scores.max(1, keepdims=True)))[1]].mean(1))
+
+
+def _balanced(scores: np.ndarray, temperature: float, strength: float) -> np.ndarray:
+    """Assignments in which classes tend to equal shares, by Sinkhorn's iteration."""
+    plan, scale = softmax(scores / temperature) + np.float32(1e-12), np.ones(scores.shape[1], np.float32)
+    for _ in range(10):
+        scale = ((1 / (plan @ scale)) @ plan * (len(scale) / len(plan))) ** -strength
+    return plan * scale / (plan @ scale)[:, None]
+
+
+def _rivals(target: np.ndarray, names: np.ndarray | None, words: np.ndarray | None) -> np.ndarray:
+    """Each image's best match among words for other things."""
+    if names is None or words is None:
+        return np.zeros(len(target), np.float32)
+    words = words[(words @ names.T).max(1) < SYNONYM]
+    blocks = [(target[i : i + BLOCK] @ words.T).max(1, initial=0) for i in range(0, len(target), BLOCK)]
+    return TEXT_SCALE * np.concatenate(blocks)
+
+
+def _style(space: Space, target: np.ndarray) -> list[np.ndarray]:
+    """Where an image lies from the source (-1) to the target (0), its length, and how far apart the domains are."""
+    centred, shift = target @ space.whitening - space.target_centre, space.target_centre - space.source_centre
+    lengths, gap = np.linalg.norm(centred, axis=1) + 1e-9, np.linalg.norm(shift)
+    usual = np.median(lengths)
+    return [
+        centred @ unit(shift) / (gap + 0.1 * usual),
+        np.log(lengths / usual),
+        np.full_like(lengths, gap / usual / 2),
+    ]
+
+
+def _reduced(points: np.ndarray) -> np.ndarray:
+    """On the main directions, found by power iteration from the first points."""
+    directions = points[:REDUCED].T
+    for _ in range(2):
+        directions = np.linalg.qr(points.T @ (points @ directions))[0]
+    return np.pad(unit(points @ directions), ((0, 0), (0, REDUCED - directions.shape[1])))

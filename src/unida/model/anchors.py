@@ -1,0 +1,91 @@
+"""The default method's saved predictor. Every number that it uses is in its tensors."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from unida.model.arrays import Array, joined, library, mixed, sigmoid, softmax, top, unit
+
+
+class Scores(NamedTuple):
+    probabilities: Array  # images x (classes, then unknown)
+    unknown_score: Array  # the default rule rejects above 0.5
+    group: Array  # from 0; -1 for none
+    embeddings: Array  # of unit length
+
+
+class Prior(NamedTuple):
+    """What is known of images before the user's labels."""
+
+    points: Array  # whitened and centred
+    embeddings: Array  # points, moved towards their neighbourhoods
+    probabilities: Array
+    group: Array
+
+
+@dataclass(frozen=True)
+class AnchorClassifier:
+    """Anchors are target images, or means of alike ones, that carry the learned rule's answers.
+
+    An image takes the answers of its nearest anchors. One that is far from them all is compared with the class
+    prototypes. The user's labels then correct the result, as the mean of a Gaussian process.
+    """
+
+    kind: ClassVar[str] = "anchors-1"
+    tensors: dict[str, Array]
+
+    def scores(self, features: Array) -> Scores:
+        prior, t = self.prior(features), self.tensors
+        probabilities = prior.probabilities
+        if "label_weights" in t:
+            covariance = self.kernel(prior.embeddings, probabilities, t["label_embeddings"], t["label_priors"])
+            probabilities = self.corrected(probabilities, covariance @ t["label_weights"])
+            cosine, label = top(prior.points @ t["label_points"].T, 1)
+            probabilities = self.held(probabilities, cosine[:, 0], t["label_classes"][label[:, 0]])
+        return Scores(probabilities, unknown_score(probabilities), prior.group, prior.embeddings)
+
+    def prior(self, features: Array) -> Prior:
+        t, points = self.tensors, self.placed(features)
+        cosines, nearest = top(points @ t["anchors"].T, len(t["neighbour_slopes"]))
+        weights = softmax(cosines * t["neighbour_slopes"])
+        near = sigmoid((cosines[:, :1] - t["reach"]) * t["reach_slope"])
+        alone = softmax(points @ t["prototypes"].T + t["biases"]) * (1 - t["doubt"]) + t["doubt"] / len(t["biases"])
+        probabilities = mixed(near * weights, t["answers"][nearest]) + (1 - near) * alone
+        embeddings = unit(points + mixed(near * weights, t["neighbourhoods"][nearest]))
+        group = library(points).where(near[:, 0] > 0.5, t["groups"][nearest[:, 0]], -1)
+        return Prior(points, embeddings, probabilities, group)
+
+    def placed(self, features: Array) -> Array:
+        return unit(unit(features) @ self.tensors["whitening"] - self.tensors["centre"])
+
+    def kernel(self, embeddings: Array, priors: Array, other_embeddings: Array, other_priors: Array) -> Array:
+        """How much a label on one image says about another: more if they look alike and had alike answers."""
+        t, xp = self.tensors, library(embeddings)
+        distances, overlap = (1 - embeddings @ other_embeddings.T).clip(0, 2), priors**0.5 @ other_priors.T**0.5
+        terms = zip(t["kernel_slopes"], t["kernel_weights"], t["kernel_overlap_weights"], strict=True)
+        return sum(xp.exp((-slope * distances).clip(-40, 0)) * (a + b * overlap) for slope, a, b in terms)
+
+    def corrected(self, priors: Array, corrections: Array) -> Array:
+        """Probabilities from the process's mean, which has a column for each new name before unknown's."""
+        new = library(priors).zeros_like(corrections[:, priors.shape[1] :])
+        mean = joined(priors[:, :-1], new, priors[:, -1:]) + corrections
+        weights = mean.clip(1e-4, 2) ** self.tensors["sharpness"]
+        return weights / weights.sum(-1)[:, None]
+
+    def held(self, probabilities: Array, cosines: Array, classes: Array) -> Array:
+        """A labelled image keeps its label, as do its copies. A trace of the rest keeps an unknown's closest class."""
+        xp = library(probabilities)
+        given = xp.arange(probabilities.shape[1]) == classes[:, None]
+        return xp.where(cosines[:, None] > self.tensors["same_image"], given + 1e-8 * probabilities, probabilities)
+
+    def drift(self, features: np.ndarray) -> float:
+        """The share of these images that are further from the anchors than all but 5% of the target were."""
+        cosines = self.placed(features[:: max(1, len(features) // 2_000)]) @ self.tensors["anchors"].T
+        return float((cosines.max(1) < self.tensors["usual_cosine"]).mean())
+
+
+def unknown_score(probabilities: Array) -> Array:
+    """Unknown's share in a contest with the likeliest class."""
+    unknown = probabilities[:, -1]
+    return unknown / (unknown + library(unknown).amax(probabilities[:, :-1], -1))
