@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
-from toys import assert_same_model, random_weights, shifted_embeddings
+from toys import assert_same_model, random_weights, shifted_embeddings, state
 
 from unida import Adapter, Predictions, UnidaError, evaluate
 from unida.methods import METHODS
@@ -77,7 +77,7 @@ def test_embeddings_save_and_load(on_embeddings, tmp_path):
         == list(adapter.predictions_.label)
     )
     np.testing.assert_allclose(loaded.predictions_.embeddings, adapter.predictions_.embeddings, atol=1e-3)
-    assert "method.memory" not in loaded._model.state_dict()  # the model does not grow with the target
+    assert "method.memory" not in state(loaded)  # the model does not grow with the target
     loaded.save(tmp_path / "copy")
     assert (tmp_path / "copy/predictions.csv").read_text() == (tmp_path / "moved/predictions.csv").read_text()
 
@@ -103,7 +103,7 @@ def test_no_unknowns_is_kept_by_the_model(tmp_path):
         ((np.eye(4), [0, 1, None, 1]), np.eye(4), "no label: 2"),
         ((np.eye(4), [0, 1, 0, 1]), np.eye(3), "4 dimensions and target ones 3"),
         ((np.eye(4), [0, 1, 0, 1]), np.full((2, 4), np.nan), "NaN or infinity: 0, 1"),
-        ((np.eye(4), [0, 1, 0, 1]), np.zeros((2, 4, 4, 3)), "images x dimensions"),
+        ((np.eye(4), [0, 1, 0, 1]), np.zeros((2, 0)), "images x dimensions"),
         ((np.eye(4), [0, 1, 0, 1]), [Image.new("RGB", (4, 4))], "same form"),
         ((np.eye(4), [0, 0, 0, 0]), np.eye(4), "at least 2 classes"),
         (np.eye(4), np.eye(4), "needs labels"),
@@ -130,7 +130,7 @@ def test_loading_refuses_other_weights_newer_formats_and_damage(tiny, folders, t
     tensors.write_bytes(tensors.read_bytes()[:-4] + b"oops")
     with pytest.raises(UnidaError, match="damaged"):
         Adapter.load(run)
-    (run / "model.json").write_text(json.dumps({"format": 2}))
+    (run / "model.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(UnidaError, match="Upgrade unida"):
         Adapter.load(run)
 
@@ -183,8 +183,8 @@ def test_integer_labels_come_back_as_integers(tmp_path):
 def test_vast_results_are_kept_in_half_precision(tmp_path, monkeypatch):
     source, (target, _) = shifted_embeddings()
     plain = Adapter().fit(source, target).predictions_
-    monkeypatch.setattr("unida.training.model.MOST_SINGLES", len(target))
-    monkeypatch.setattr("unida.training.loaders.base.VECTOR_BATCH_SIZE", 50)
+    monkeypatch.setattr("unida.model.model.MOST_SINGLES", len(target))
+    monkeypatch.setattr("unida.model.model.CHUNK", 50)
     adapter = Adapter().fit(source, target)
     vast = adapter.predictions_
     assert (vast.embeddings.dtype, vast.probabilities.dtype, vast.confidence.dtype) == ("float16", "float16", "float32")

@@ -1,15 +1,15 @@
 """The docs' commands and examples run, and their links lead somewhere."""
 
+import csv
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from toys import random_siglip, write_domain
 
 from unida import Adapter
-from unida.benchmark.demo import draw_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,26 +19,45 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-@pytest.fixture(autouse=True)
-def demo_folder(tmp_path, monkeypatch):
-    draw_demo(tmp_path, per_class=4)
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """The guide's folders, with a colour for each product."""
     monkeypatch.chdir(tmp_path)
+    products = {"green": "apple", "red": "juice", "blue": "milk", "yellow": "lemon"}
+    for seed, (folder, count) in enumerate({"catalogue": 1, "week1": 12, "week2": 4}.items()):
+        write_domain(Path(folder), list(products)[: 4 if seed else 3], seed, count)
+        for each in list(Path(folder).iterdir()):
+            each.rename(each.with_name(products[each.name]))
+    for file in list(Path("week2").glob("*/*")):
+        file.rename(file.with_stem(f"new-{file.stem}"))
 
 
-def test_the_guide(unida, tiny_options):
-    Path("labels.csv").write_text(blocks("guide.md", "csv")[0])
-    for command in blocks("guide.md", "sh"):
+def fill_in(file):
+    """As a person would, who knows that a photo's folder is its product."""
+    paths = [row["path"] for row in csv.DictReader(file.read_text().splitlines())]
+    file.write_text("path,label\n" + "".join(f"{path},{Path(path).parent.name}\n" for path in paths))
+
+
+def test_the_guide(shop, unida, tmp_path, capsys):
+    Path("classes.csv").write_text(blocks("guide.md", "csv")[0])
+    Path("siglip").mkdir()
+    tiny = ["--weights", random_siglip(tmp_path / "siglip"), "--set", "size=32"]
+    for command in "".join(blocks("guide.md", "sh")).splitlines():
         _, name, *arguments = shlex.split(command)
-        status, _, error = unida(name, *arguments, *[*tiny_options, "--precision", "float32"] * (name == "adapt"))
+        status, _, error = unida(name, *arguments, *tiny * (name == "adapt"))
         assert status == 0, error
-    assert Path("walls/crescent/00.jpg").read_bytes() in [file.read_bytes() for file in Path("sorted/moon").iterdir()]
-    program = blocks("guide.md", "python")[0] + "import sys; assert 'torch' not in sys.modules"
-    label, confidence = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    expected = Adapter.load("second", precision="float32").predict("walls/heart/00.jpg")
+        if name == "suggest":
+            fill_in(Path(arguments[-1]))
+    third = Adapter.load("third")
+    assert sorted(third.classes_) == ["kefir", "lemon", "milk", "orange_juice"] and len(third.predictions_) == 64
+    assert any(Path("sorted/lemon").iterdir())
+    Image.open("week2/milk/new-blue0.png").save("photo.jpg")
+    exec(blocks("guide.md", "python")[0], {})
+    (label, confidence), expected = capsys.readouterr().out.split(), third.predict("photo.jpg")
     assert (label, float(confidence)) == (expected.label[0], pytest.approx(expected.confidence[0], abs=0.01))
 
 
-def test_the_reference(weights, monkeypatch, capsys):
+def test_the_reference(shop, weights, monkeypatch, capsys):
     fit, tiny = Adapter.fit, {"backbone": "test_resnet", "weights": weights["test_resnet"]}
     monkeypatch.setattr(Adapter, "fit", lambda self, *domains: fit(self.set_params(**tiny), *domains))
     exec("\n".join(blocks("reference.md", "python")), {})

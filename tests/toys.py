@@ -1,5 +1,6 @@
 """Small generated data and models that tests share."""
 
+import json
 import os
 from pathlib import Path
 
@@ -93,11 +94,42 @@ def shifted_embeddings(shared=6, gone=2, new=3, per_class=25, dim=48, seed=0):
 
 
 def state(adapter):
-    return adapter._model.state_dict()
+    """Every number that a model has learnt."""
+    parts = (each.tensors for each in (adapter._model.network, adapter._model.anchors) if each)
+    return {name: torch.tensor(tensor) for part in parts for name, tensor in part.items()}
 
 
 def assert_same_model(first, second):
     torch.testing.assert_close(state(first), state(second), rtol=0, atol=0)
+
+
+def framed(file, rule):
+    """The resize rule as the docs state it."""
+    image, side, size = Image.open(file).convert("RGB"), rule["side"], rule["size"]
+    shape = [side * length // min(image.size) if rule["keep_aspect"] else side for length in image.size]
+    pixels = np.asarray(image.resize(shape, Image.Resampling[rule["filter"]]))
+    top, left = (np.array(pixels.shape[:2]) - size) // 2
+    return pixels[top : top + size, left : left + size]
+
+
+def assert_exported(file, inputs, expected, within=2e-3):
+    """An ONNX file gives these predictions for those embeddings or image files."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(file)
+    about = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
+    pixels = "resize" in about
+    feed = (
+        {"pixels": np.stack([framed(each, about["resize"]) for each in inputs])} if pixels else {"embeddings": inputs}
+    )
+    got = dict(zip([each.name for each in session.get_outputs()], session.run(None, feed), strict=True))
+    for name in ("label", "closest_class"):
+        assert [about["labels"][index] for index in got[name]] == list(getattr(expected, name))
+    for name in ("confidence", "unknown_score", "probabilities"):
+        if getattr(expected, name) is not None:
+            np.testing.assert_allclose(got[name], getattr(expected, name), atol=within)
+    np.testing.assert_allclose(got["embedding"], expected.embeddings, atol=within)
+    np.testing.assert_array_equal(got.get("accepted"), expected.accepted)
 
 
 def assert_same_loss(actual, naive, *inputs):

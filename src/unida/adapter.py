@@ -1,40 +1,55 @@
-"""The Python interface: fit, predict, save, load."""
+"""The Python interface."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from unida.data.inputs import ImageList, read_source, read_target
-from unida.data.user_labels import read_user_labels
+from unida.data.class_lists import read_classes
+from unida.data.columns import Columns
+from unida.data.images import is_image
+from unida.data.inputs import read_domains, read_source, read_target
 from unida.errors import UnidaError
+from unida.evaluation.acceptance import Acceptance
+from unida.evaluation.checks import accept
+from unida.evaluation.intervals import wilson
 from unida.features import processes
 from unida.features.hardware import Hardware
-from unida.methods import DEFAULT, Method, find_method
+from unida.guard import check_output
+from unida.methods import DEFAULT
+from unida.methods.plan import Plan, checked_strictness
+from unida.model.domain import Domain
+from unida.model.model import Model
+from unida.model.notebook import model_html
 from unida.model.predictions import Predictions
+from unida.runs import fitting, updating
 from unida.runs.folder import Run
-from unida.training.exporting import export_onnx
-from unida.training.fitting import Plan, Watcher, fit
-from unida.training.index import Problem
-from unida.training.loaders import open_loader
-from unida.training.model import Model
-from unida.web.page import write_report
-from unida.web.report_data import ReportData
+from unida.runs.journal import Journal
+from unida.runs.learning import suggestions
+from unida.runs.models import load_model, saved_method
+from unida.runs.result import Result
+from unida.runs.state import State
+from unida.runs.user_labels import read_in_turn
+
+log = logging.getLogger(__name__)
 
 Place = str | Path
+DRIFTED = 0.2  # a batch has drifted if surely this share of it is unlike the run's target, where 5% are
 
 
 @dataclass(eq=False)
 class Adapter:
     """Learns from a labelled source and an unlabelled target; gives images a source class or "unknown".
 
-    The arguments are the options of `unida adapt`. `settings` is `--set`, and `unknowns=False` is `--no-unknowns`.
-    After `fit` or `load`, there are `classes_`, `predictions_` (for the target) and `record_` (as in run.json).
+    The arguments are the options of `unida adapt`. `settings` is `--set`, `unknowns=False` is `--no-unknowns`, and
+    `names=False` is `--no-names`. After `fit` or `load`, there are `classes_`, `predictions_` (for the target) and
+    `record_` (as in run.json).
     """
 
-    method: str | type[Method] = DEFAULT
+    method: str | type = DEFAULT
     _: KW_ONLY
     recipe: str | None = None
     settings: Mapping[str, Any] | None = None
@@ -45,14 +60,12 @@ class Adapter:
     seed: int = 0
     strictness: float = 0.5
     unknowns: bool = True
+    names: bool = True
     device: str | None = None
     precision: str | None = None
 
     def __post_init__(self) -> None:
-        self._model: Model | None = None
-        self._material: ReportData | None = None  # after `fit`
-        self._run: Run | None = None  # after `load`
-        self._description: dict[str, Any] = {}  # of that run
+        self._state: State | None = None
         self.plan()  # mistakes show here, before any data is read
 
     def fit(
@@ -60,43 +73,98 @@ class Adapter:
         source: Any,
         target: Any,
         *,
-        labels: Place | Mapping[Any, Any] | None = None,
+        labels: Any = None,
+        classes: Any = None,
         root: Place | None = None,
+        path_column: str | None = None,
+        label_column: str | None = None,
         checkpoint: Place | None = None,
-        watch: Watcher | None = None,
+        watch: fitting.Watcher | None = None,
     ) -> Self:
         """Adapt from `source` to `target`.
 
-        The source is one or several folders of class folders, list files or CSVs, or a pair (images, labels).
-        The target, like such `images`, is a folder, a list file, image paths, PIL images or embeddings.
-        `labels` teaches a few target images: a `path,label` file, or a mapping from `path` to name.
-        `root` is the base of a list's paths. With a `checkpoint` file, an interrupted fit goes on from it.
-        `watch(stage, step, predictions)` is called about 20 times a stage.
+        The source is one or several folders of class folders or tables, a pair (images, labels), or None.
+        The target, like such `images`, is a folder, a table, image paths, PIL images or embeddings.
+        `labels` are of a few target images: a `path,label` file, a mapping from `path` to name, or a list of those.
+        `classes` need no picture: a file, a list of names, or a mapping from name to description.
+        `root` is the base of a list's paths. With a `checkpoint` file, interrupted training goes on from it.
+        `watch(stage, step, predictions)` is called about 20 times a stage of training.
         """
-        labelled, classes = read_source(source, _path(root))
-        unlabelled = read_target(target, _path(root))
-        taught = {} if labels is None else read_user_labels(labels, unlabelled.names, sorted(set(classes)))
-        fitted = fit(self.plan(), Problem(labelled, classes, unlabelled, taught), _path(checkpoint), watch)
-        self._model, self._material, self._run = fitted.model, fitted.material, None
-        integers = isinstance(source, list | tuple) and np.asarray(source[-1]).dtype.kind in "iu"
-        fitted.model.integer_labels = integers and all(name.isdecimal() for name in fitted.model.classes)
-        self.image_scores_ = fitted.image_scores
+        plan, columns = self.plan(), Columns(path_column, label_column)
+        labelled, names, unlabelled = read_domains(source, target, _path(root), columns)
+        descriptions = {} if classes is None else fitting.spelt_as(read_classes(classes), set(names))
+        given = read_in_turn(_several(labels), unlabelled.names, sorted({*names, *descriptions}), {}, columns)
+        inputs = fitting.Inputs(labelled, names, unlabelled, descriptions, given)
+        result, self.image_scores_ = fitting.fit(plan, inputs, _path(checkpoint), watch)
+        integers = bool(names) and isinstance(source, list | tuple) and _are_integers(source[-1])
+        self._state = State.of(result, integers, _files(*_several(labels), classes))
         return self
 
+    def update(
+        self,
+        *,
+        labels: Any = None,
+        target: Any = None,
+        source: Any = None,
+        classes: Any = None,
+        rename: Mapping[Any, Any] | None = None,
+        drop: Sequence[Any] | str = (),
+        root: Place | None = None,
+        path_column: str | None = None,
+        label_column: str | None = None,
+    ) -> Self:
+        """Add to what the model has learnt from, in the forms that `fit` takes, and fit it again in place.
+
+        Renaming a class to another's name merges them. A loaded run's edits from `unida review` are taken too.
+        """
+        state, columns, base = self._fitted(), Columns(path_column, label_column), _path(root)
+        old = state.result()
+        changes = updating.Changes(
+            edits=Journal(state.run.journal).edits() if state.run else [],
+            rename=rename or {},
+            drop=_several(drop),
+            descriptions={} if classes is None else read_classes(classes),
+            sources=[] if source is None else [read_source(source, base, columns)],
+            targets=[read_target(each, base, columns) for each in _targets(target)],
+            labels=_several(labels),
+        )
+        result = updating.update(old, changes, self._hardware(), columns)
+        reads = [*state.reads, *(state.run.files if state.run else ()), *_files(*_several(labels), classes)]
+        self._state = State.of(result, old.model.integer_labels, reads)
+        return self
+
+    def suggest(self, count: int, *, random: bool = False) -> Predictions:
+        """The target images whose labels would help most, or a `random` sample of them to check."""
+        if count < 1:
+            raise UnidaError(f"The count must be 1 or more, not {count}.")
+        result = self.result_
+        return self._as_given(result.predictions[suggestions(result, count, random)])
+
+    def accept(
+        self, checked: Any, precision: float, *, path_column: str | None = None, label_column: str | None = None
+    ) -> Acceptance:
+        """Set the confidence from which answers are `accepted`, from the true labels of a random sample."""
+        state = self._fitted()
+        result, found = accept(state.result(), checked, precision, Columns(path_column, label_column))
+        self._state = state.with_cut(result, _files(checked))
+        return found
+
     def predict(
-        self, images: Any, *, root: Place | None = None, strictness: float | None = None, batch_size: int | None = None
+        self,
+        images: Any,
+        *,
+        root: Place | None = None,
+        strictness: float | None = None,
+        batch_size: int | None = None,
+        path_column: str | None = None,
     ) -> Predictions:
         """An image's result does not depend on the others. `strictness` overrides the model's own."""
-        model, hardware = self._fitted(), Hardware.find(self.device, self.precision)
-        strictness = self._strictness(strictness)
+        model, strictness = self._model, self._strictness(strictness)
         if batch_size is not None and batch_size < 1:
             raise UnidaError(f"The batch size must be 1 or more, not {batch_size}.")
-        domain = read_target(images, _path(root))
-        _check_form(domain, model)
-        names = dict(enumerate(domain.names))
-        with open_loader(list(domain.items), model.backbone, batch_size) as loader:
-            loader.check(names)
-            return self._as_given(model.predict(loader, names, hardware, strictness))
+        listed = read_target(images, _path(root), Columns(path_column))
+        domain = Domain.of(listed, model.embed(listed.items, self._hardware(), batch_size))
+        return self._as_given(replace(model.predict(domain, strictness), drift=_drift(model, domain)))
 
     def predict_proba(self, images: Any) -> np.ndarray:
         """A row for each readable image; a column for each of `classes_`, and a last one for unknown."""
@@ -108,11 +176,16 @@ class Adapter:
 
     def save(self, folder: Place, *, overwrite: bool = False) -> None:
         """Write a run folder. One that holds anything is refused without `overwrite`."""
-        processes.by_first(lambda: self._write(Run(folder), overwrite))
+        from unida.web.report import write_report
+
+        processes.by_first(lambda: self._fitted().save(Run(folder), overwrite, write_report))
 
     def export(self, file: Place, *, strictness: float | None = None) -> None:
         """Write the model as one ONNX file."""
-        export_onnx(self._fitted(), Path(file), self._strictness(strictness))
+        check_output(Path(file), reads=self._fitted().reads)
+        from unida.runs.exporting import export_onnx  # it needs torch
+
+        export_onnx(self._model, Path(file), self._strictness(strictness))
 
     @classmethod
     def load(
@@ -120,7 +193,7 @@ class Adapter:
         folder: Place,
         *,
         weights: Place | None = None,
-        method: str | type[Method] | None = None,
+        method: str | type | None = None,
         device: str | None = None,
         precision: str | None = None,
     ) -> Self:
@@ -130,39 +203,49 @@ class Adapter:
         of a method that is not built in.
         """
         run = Run(folder)
-        model = Model.load(run, Hardware.find(device, precision), _path(weights), method)
+        model = load_model(run, Hardware.find(device, precision), _path(weights), method)
+        found = saved_method(model.method, method)
+        settings = found.changes_in(model.settings)
         adapter = cls(
-            model.name if ":" not in model.name else type(model.method),
-            settings=model.method.settings.model_dump(),
-            weights=model.backbone.spec.weights if model.backbone else None,
+            found if ":" in model.method else model.method,
+            **{key: settings.pop(key) for key in ("backbone", "finetune", "fast") if key in settings},
+            settings=settings,
+            weights=model.spec and model.spec.weights,
             strictness=model.strictness,
+            names=model.uses_names,
             device=device,
             precision=precision,
         )
-        adapter._model, adapter._run, adapter._description = model, run, run.describe()
+        adapter._state = State.loaded(run, model)
         return adapter
 
     @property
     def classes_(self) -> list[Any]:
-        return list(map(int if self._fitted().integer_labels else str, self._fitted().classes))
+        return list(map(int if self._model.integer_labels else str, self._model.classes))
 
     @property
     def n_features_in_(self) -> int:
         """The width of the embeddings that the method works on."""
-        return self._fitted().method.dim
+        return self._model.dim
 
     @property
     def predictions_(self) -> Predictions:
-        return self._as_given(self._material.predictions if self._material else self._loaded().read_predictions())
+        return self._as_given(self._fitted().predictions())
 
     @property
     def record_(self) -> Mapping[str, Any]:
-        return self._material.record if self._material else self._loaded().read_record()
+        return self._fitted().record()
+
+    @property
+    def result_(self) -> Result:
+        """The whole run, in memory."""
+        return self._fitted().result()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **changes: Any) -> Self:
+        """They hold for the next `fit`."""
         if unknown := set(changes) - set(self.get_params()):
             raise UnidaError(f"There is no parameter {min(unknown)!r}. Choose from: {', '.join(self.get_params())}.")
         vars(self).update(changes)
@@ -170,66 +253,69 @@ class Adapter:
 
     def plan(self) -> Plan:
         """The checked settings that `fit` will use."""
-        if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**32:
-            raise UnidaError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}.")
-        method = find_method(self.method)
-        options = {"backbone": self.backbone, "finetune": self.finetune, "fast": self.fast or None}
-        changes = {name: value for name, value in options.items() if value is not None} | dict(self.settings or {})
-        settings = method.configure(self.recipe, changes)
-        strictness = _checked_strictness(self.strictness) * (self.unknowns and settings.rejects)
-        hardware = Hardware.find(self.device, self.precision)
-        return Plan(method, settings, _path(self.weights), int(self.seed), strictness, hardware)
+        return Plan.checked(**self.get_params())
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._model is not None
+        return self._state is not None
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags  # a second to import, and only scikit-learn asks
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
-    def _write(self, run: Run, overwrite: bool) -> None:
-        model = self._fitted()
-        run.claim(overwrite)
-        with run.replacing() as draft:
-            if self._run:
-                draft.copy_results(self._loaded())
-            elif self._material:
-                draft.write_results(self._material.predictions, self._material.record)
-                write_report(self._material, draft.report)
-            model.save(draft)
+    def _repr_html_(self) -> str | None:
+        return self._state and model_html(self._model.method, self.predictions_)
 
-    def _fitted(self) -> Model:
-        if self._model is None:
+    def _fitted(self) -> State:
+        if self._state is None:
             raise UnidaError("This Adapter has no model yet. Call fit, or Adapter.load.")
-        return self._model
+        return self._state
+
+    @property
+    def _model(self) -> Model:
+        return self._fitted().model
+
+    def _hardware(self) -> Hardware:
+        return Hardware.find(self.device, self.precision)
 
     def _as_given(self, predictions: Predictions) -> Predictions:
-        return predictions.typed(int) if self._fitted().integer_labels else predictions
+        return predictions.typed(int) if self._model.integer_labels else predictions
 
     def _strictness(self, given: float | None) -> float:
-        return self._fitted().strictness if given is None else _checked_strictness(given)
+        return self._model.strictness if given is None else checked_strictness(given)
 
-    def _loaded(self) -> Run:
-        self._fitted()
-        assert self._run is not None
-        if self._run.describe() != self._description:
-            raise UnidaError(f"{self._run.folder} has been replaced since it was loaded. Load it again.")
-        return self._run
+
+def _drift(model: Model, images: Domain) -> float | None:
+    rows = np.flatnonzero(~images.blank)[:: len(images) // 2_000 + 1]
+    if model.anchors is None or not len(rows):
+        return None
+    share = model.anchors.drift(images.features[rows])
+    if len(rows) >= 5 and wilson(share * len(rows), len(rows))[0] > DRIFTED:
+        log.warning(
+            "These images have drifted: %.0f%% are unlike the run's target, where 5%% is usual. "
+            "Their labels are less sure than they look. Add them to the run with `unida update --target`.",
+            100 * share,
+        )
+    return share
 
 
 def _path(place: Place | None) -> Path | None:
     return None if place is None else Path(place)
 
 
-def _checked_strictness(strictness: float) -> float:
-    if not 0 <= strictness <= 1:
-        raise UnidaError(f"Strictness runs from 0 (reject nothing) to 1 (reject everything), not {strictness}.")
-    return float(strictness)
+def _several(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _check_form(domain: ImageList, model: Model) -> None:
-    given = "images" if isinstance(domain.items, list) else f"embeddings of {domain.items.shape[1]} dimensions"
-    wanted = "images" if model.backbone else f"embeddings of {model.method.dim} dimensions"
-    if given != wanted:
-        raise UnidaError(f"This model was fitted on {wanted}. Give it those, not {given}.")
+def _targets(given: Any) -> list[Any]:
+    """A list of folders or tables is several targets, and a list of images is one."""
+    places = _files(*_several(given))
+    return places if given is None or any(not is_image(place) for place in places) else [given]
+
+
+def _files(*given: Any) -> list[Path]:
+    return [Path(each) for each in given if isinstance(each, str | Path)]
+
+
+def _are_integers(labels: Any) -> bool:
+    return np.asarray(labels).dtype.kind in "iu"

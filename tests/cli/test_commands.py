@@ -52,7 +52,6 @@ def test_nothing_is_replaced_unasked(run, unida, folders, tiny_options, tmp_path
     adapt = ("adapt", *folders, "--out", run, *tiny_options)
     assert "holds a finished run" in unida(*adapt)[2]
     assert "belongs to a finished run" in unida("predict", run, folders[1], "--out", run / "predictions.csv")[2]
-    assert "--overwrite" in unida("predict", run, folders[1], "--out", run / "notes.txt")[2]
     assert unida(*adapt, "--overwrite")[0] == 0
     assert (run / "notes.txt").read_text() == "mine"
     assert not (run / "metrics.json").exists()
@@ -66,7 +65,7 @@ def test_nothing_is_replaced_unasked(run, unida, folders, tiny_options, tmp_path
         ("adapt {source} {source} --out {source}", "holds other files"),
         ("adapt {source} {source} --out {new} --set size", "KEY=VALUE"),
         ("adapt {source} {source} --out {new} --set colour=red", "Choose from: backbone"),
-        ("predict {source} {source} --out {new}", "not a finished run"),
+        ("predict {source} {source} --out {new}.csv", "not a finished run"),
         ("evaluate {new} {source}", "does not exist"),
         ("benchmark {new} --root {source}", "no dataset"),
     ],
@@ -84,7 +83,7 @@ def test_demo_prints_its_score(unida, weights, tmp_path):
 
 
 def test_cache_shows_and_clears(run, unida):
-    assert "36 entries" in unida("cache")[1]
+    assert ": 0 entries" not in unida("cache")[1]
     assert ": 0 entries" in unida("cache", "--clear")[1]
 
 

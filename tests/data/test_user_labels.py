@@ -37,9 +37,9 @@ def test_the_users_word_holds_in_the_saved_model(method, tiny, folders, tmp_path
     tiny(method).fit(*folders, labels=labels).save(tmp_path)
     loaded = Adapter.load(tmp_path, precision="float32")
     predictions = loaded.predict([folders[1] / path for path in labels])
-    assert loaded.classes_ == ["blue", "green", "lemon", "red"]
+    assert sorted(loaded.classes_) == ["blue", "green", "lemon", "red"]
     assert list(predictions.label) == list(labels.values())
-    assert set(loaded.predictions_.taught) == set(labels)
+    assert set(loaded.predictions_.path[loaded.predictions_.labelled]) == set(labels)
     assert (loaded.predictions_.unknown_score == 1).sum() < 18
 
 

@@ -26,9 +26,9 @@ def test_taught_images_are_not_scored(run, unida, tmp_path):
     folder, truth = run
     status, out, error = unida("evaluate", folder, write_truth(tmp_path, truth[:10]))
     assert status == 0 and "On 8 images" in out and "95% interval" in out
-    assert "2 images that were taught" in error
+    assert "2 images whose labels" in error
     status, _, error = unida("evaluate", folder, write_truth(tmp_path, truth[:2]))
-    assert status == 1 and "taught every image" in error
+    assert status == 1 and "a label for every image" in error
 
 
 def test_a_run_without_its_report_is_still_scored(run, unida, tmp_path):

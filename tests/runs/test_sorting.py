@@ -61,3 +61,11 @@ def test_names_that_a_csv_cannot_spell(tiny, folders, unida, tmp_path):
     tiny().fit(folders[0], tmp_path / "target").save(tmp_path / "run")
     assert unida("sort", tmp_path / "run", "--out", tmp_path / "sorted")[0] == 0
     assert {file.name for file in tmp_path.glob("sorted/*/*")} == names
+
+
+def test_names_that_windows_reserves(run, unida, tmp_path):
+    labels = {"a": "CON", "b": "nul.txt", "c": "pets/com1", "d": "console", "e": "Aux "}
+    write_table(run / "predictions.csv", ("path", "label"), [(f"{a}/1.png", label) for a, label in labels.items()])
+    assert unida("sort", run, "--out", tmp_path / "sorted")[0] == 0
+    folders = {name.removesuffix("/1.png") for name in contents(tmp_path / "sorted")}
+    assert folders == {"CON_", "nul_.txt", "pets/com1_", "console", "Aux_"}

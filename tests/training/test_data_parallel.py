@@ -35,13 +35,13 @@ with unida.distributed():
     for name, adapter in adapters.items():
         seen.clear()
         adapter.fit(source, target)
-        found[name] = adapter._model.state_dict(), adapter.predictions_, adapter.image_scores_, sum(seen)
+        found[name] = state(adapter), adapter.predictions_, adapter.image_scores_, sum(seen)
     try:
         adapters["dance"].fit(source, target, checkpoint=folder / f"checkpoint{rank}", watch=stop)
     except KeyboardInterrupt:
         steps = []
         adapters["dance"].fit(source, target, checkpoint=folder / f"checkpoint{rank}", watch=lambda *x: steps.append(x))
-        found["resumed"] = adapters["dance"]._model.state_dict(), [step for _, step, _ in steps]
+        found["resumed"] = state(adapters["dance"]), [step for _, step, _ in steps]
     adapter.save(folder / "run")
     found["loaded"] = unida.Adapter.load(folder / "run").predict(source)
     try:

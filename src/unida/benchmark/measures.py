@@ -10,7 +10,7 @@ from unida.adapter import Adapter
 from unida.benchmark.tasks import Task
 from unida.benchmark.trials import Result
 from unida.data.classes import UNKNOWN
-from unida.evaluation.metrics import calibration_error, metrics, outranked
+from unida.evaluation.metrics import auroc, calibration_error, metrics
 from unida.evaluation.probe import one_shot_accuracy
 from unida.evaluation.truth import spelt_as_source
 from unida.files import replacing
@@ -43,7 +43,7 @@ def measured(task: Task, adapter: Adapter) -> Result:
         "shift": task.shift,
         "pair": task.pair,
         **metrics(predictions, truth, known),
-        **{f"{name} AUROC": float(outranked(scores, known).mean()) for name, scores in inner.items()},
+        **{f"{name} AUROC": auroc(scores, known) for name, scores in inner.items()},
         "sure_and_wrong": float(np.mean(~right & (predictions.confidence >= SURE))),
         "calibration_error": calibration_error(predictions.confidence, right, bins=10),
         "rejected": rejected,

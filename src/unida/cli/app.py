@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from unida.cli import adapting, benchmarking, deploying, describing, evaluating
+from unida.cli import adapting, benchmarking, deploying, describing, evaluating, labelling
 from unida.cli.printing import LogLines, complain
 from unida.errors import UnidaError
 from unida.progress import speaks
@@ -22,6 +22,9 @@ app = typer.Typer(
 )
 app.command()(adapting.adapt)
 app.command()(adapting.predict)
+app.command()(labelling.suggest)
+app.command()(labelling.update)
+app.command()(labelling.accept)
 app.command()(evaluating.evaluate)
 app.command()(deploying.sort)
 app.command()(deploying.export)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from unida.cli import options
+from unida.guard import check_output
 
 
 def sort(
@@ -30,9 +31,7 @@ def export(
     method: options.OwnMethod = None,
 ) -> None:
     """Write a run's model as one ONNX file, which runs without torch."""
-    from unida.runs.folder import claim_file
-
-    claim_file(out, overwrite)
+    check_output(out, overwrite)
     from unida.adapter import Adapter
 
     Adapter.load(run, weights=weights, method=method, device="cpu").export(out, strictness=strictness)

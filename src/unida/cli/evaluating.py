@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from unida.cli import options
 from unida.cli.printing import print_table
 
 if TYPE_CHECKING:
@@ -19,12 +20,16 @@ def evaluate(
     predictions: Annotated[Path, Argument(metavar="RUN|PREDICTIONS.csv")],
     truth: Annotated[
         Path,
-        Argument(metavar="TRUTH", help="Class folders, a `path label` list or a CSV, such as the report's spot check."),
+        Argument(
+            metavar="TRUTH", help="Class folders, a `path label` list or a CSV, such as a filled-in `suggest --random`."
+        ),
     ],
     source: Annotated[
         Path | None, Option(metavar="PLACE", help="The source, to name its classes for a file outside a run.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with metrics as fractions.")] = False,
+    path_column: options.PathColumn = None,
+    label_column: options.LabelColumn = None,
 ) -> None:
     """Score predictions against the true labels of all images or some. A run's report gets the scores too."""
     from unida.data.classes import class_name
@@ -32,7 +37,7 @@ def evaluate(
     from unida.evaluation import recording, scoring
 
     classes = sorted({class_name(entry.label) for entry in list_labelled(source)}) if source else None
-    result = scoring.evaluate(predictions, truth, classes)
+    result = scoring.evaluate(predictions, truth, classes, path_column=path_column, label_column=label_column)
     for note in result.notes:
         log.warning(note)
     if as_json:

@@ -10,7 +10,9 @@ from unida.errors import UnidaError
 Run = Annotated[Path, Argument(metavar="RUN", help="The --out of `unida adapt`.")]
 Recipe = Annotated[str | None, Option(metavar="NAME", help="A named set of settings, such as paper. [default: quick]")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
-Backbone = Annotated[str | None, Option(metavar="NAME", help="Any timm model. [default: DINOv2-B]")]
+Backbone = Annotated[
+    str | None, Option(metavar="NAME", help="A timm model. [default: SigLIP 2; DINOv2-B for others than auto]")
+]
 Weights = Annotated[Path | None, Option(metavar="FILE", help="The backbone's weights, in place of a download.")]
 Finetune = Annotated[str | None, Option(metavar="none|last|all", help="How much of the backbone trains.")]
 Device = Annotated[str | None, Option(metavar="cuda|mps|cpu", help="[default: the fastest present]")]
@@ -20,6 +22,13 @@ OwnMethod = Annotated[str | None, Option(metavar="MODULE:CLASS", help="The run's
 STRICTNESS = "From 0 to 1. Higher misses fewer unknown images and rejects more good ones."
 NewStrictness = Annotated[float | None, Option(help=f"{STRICTNESS} [default: the run's]")]
 OverwriteFile = Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")]
+OverwriteRun = Annotated[bool, Option("--overwrite", help="Replace a finished run.")]
+LABELS = "A path,label table of a few target images. New names become classes. May be repeated; a later label wins."
+Labels = Annotated[list[Path] | None, Option(metavar="FILE", help=LABELS)]
+CLASSES = "A class on each line, or a table of name and description. A class needs no picture."
+Classes = Annotated[Path | None, Option(metavar="FILE", help=CLASSES)]
+PathColumn = Annotated[str | None, Option(metavar="NAME", help="A table's column of images, where that is in doubt.")]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="A table's column of labels, where that is in doubt.")]
 
 
 def parse_changes(changes: list[str] | None) -> dict[str, str]:

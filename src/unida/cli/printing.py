@@ -4,7 +4,8 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from unida.model.predictions import Predictions
 
 MOST_CLASSES = 40  # rows of a summary
+MOST_GROUPS = 5
+ESTIMATES = {"expected_accuracy": "Expected accuracy", "unknown_share": "Estimated unknown share"}
 
 
 class LogLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        if not hasattr(record, "first_line"):  # which `print_run` puts at the head of the output
+            tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
 def complain(message: str) -> None:
@@ -38,9 +42,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
 
 
-def print_summary(predictions: "Predictions", findings: Mapping[str, float]) -> None:
-    counts, total = Counter(predictions.label), len(predictions)
-    classes = sorted(predictions.classes, key=lambda name: -counts[name])
+def print_summary(predictions: "Predictions") -> None:
+    counts, total = Counter(map(str, predictions.label)), len(predictions)
+    classes = sorted(map(str, predictions.classes), key=lambda name: -counts[name])
     rows = [(name, counts[name]) for name in classes[:MOST_CLASSES]]
     if rest := classes[MOST_CLASSES:]:
         rows.append((f"{len(rest):,} more classes", sum(counts[name] for name in rest)))
@@ -49,5 +53,25 @@ def print_summary(predictions: "Predictions", findings: Mapping[str, float]) -> 
     groups = len(set(predictions.group) - {""})
     grouping = f", in {groups:,} group{'s' * (groups > 1)} of look-alikes" if groups else ""
     print(f"{counts['unknown']:,} of {total:,} images are unknown{grouping}.")
-    for name, value in findings.items():
-        print(f"{name[0].upper()}{name[1:]}: " + (f"{value:,}" if isinstance(value, int) else f"{value:.0%}"))
+    if predictions.accepted is not None:
+        print(f"{predictions.accepted.sum():,} are accepted, and need no person.")
+
+
+def print_run(predictions: "Predictions", record: Mapping[str, Any], folder: Path) -> None:
+    if record["first_line"]:
+        print(record["first_line"], "See `unida review` and `unida suggest`.\n")
+    print_summary(predictions)
+    for key, title in ESTIMATES.items():
+        if estimate := record.get(key):
+            print("{}: {value:.0%} (likely {low:.0%} to {high:.0%})".format(title, **estimate))
+    for name, value in record["findings"].items():
+        if name.capitalize() not in ESTIMATES.values() or not record.get("unknown_share"):
+            print(f"{name[0].upper()}{name[1:]}: " + (f"{value:,}" if isinstance(value, int) else f"{value:.0%}"))
+    for group, count in Counter(filter(None, predictions.group)).most_common(MOST_GROUPS):
+        if words := record.get("group_names", {}).get(group):
+            print(f"Group {group} ({count:,} images) may be: {', '.join(words)}")
+    for change in record.get("changes", ()):
+        print(change)
+    if skipped := sum(len(record[side]["skipped"]) for side in ("source", "target")):
+        print(f"Unreadable images ({skipped:,}): {folder / 'skipped.csv'}")
+    print(f"Report: {folder / 'report.html'}\nPredictions: {folder / 'predictions.csv'}\nModel: {folder}")

@@ -36,6 +36,11 @@ def intervals(metrics: Mapping[str, float | None], classes: Sequence[ClassResult
     return result
 
 
+def wilson(right: float, total: int) -> Interval:
+    """For the share of a random sample that is right."""
+    return _wilson(right / total, total, -Z), _wilson(right / total, total, Z)
+
+
 def _effective_size(class_sizes: list[int]) -> float:
     """How many images a plain mean would need to be as steady as the mean over these classes (Kish)."""
     return len(class_sizes) ** 2 / sum(1 / size for size in class_sizes) if class_sizes else 0

@@ -77,10 +77,10 @@ def metrics(predictions: Predictions, truth: np.ndarray, known: np.ndarray, h3: 
     os_star, unk_per_class = _mean(shared), _mean(unknown)
     unk = _mean(predictions.label[~known] == UNKNOWN)
     scores, both = predictions.unknown_score, bool(shared and unknown)
-    ranked = both and not np.isnan(scores).any()
+    ranked = both and bool(np.isfinite(scores).all())
     embeddings = predictions.embeddings
     nmi = unknown_nmi(embeddings[~known], truth[~known]) if h3 and both and embeddings is not None else None
-    closest_right = (predictions.closest_class == truth)[known]
+    closest_right = predictions.closest_class == truth
     return {
         "accuracy": _mean(predictions.label == np.where(known, truth, UNKNOWN)),
         "class_accuracy": _mean(shared + unknown),
@@ -91,32 +91,36 @@ def metrics(predictions: Predictions, truth: np.ndarray, known: np.ndarray, h3: 
         "h_score": _harmonic(os_star, unk),
         "hos": _harmonic(os_star, unk_per_class),
         "h3": _harmonic(os_star, unk, nmi),
-        "auroc": _mean(outranked(scores, known)) if ranked else None,
-        "oscr": _mean(outranked(scores, known) * closest_right) if ranked and all(predictions.closest_class) else None,
+        "auroc": auroc(scores, known) if ranked else None,
+        "oscr": oscr(scores, known, closest_right) if ranked and all(predictions.closest_class) else None,
     }
 
 
-def outranked(unknown_scores: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For each known image, the share of unknown images that score above it, ties counting half."""
-    unknowns, own = np.sort(unknown_scores[~known]), unknown_scores[known]
-    below = unknowns.searchsorted(own, "left") + unknowns.searchsorted(own, "right")
-    return 1 - below / (2 * len(unknowns))
+def auroc(unknown_scores: np.ndarray, known: np.ndarray) -> float:
+    from sklearn.metrics import roc_auc_score  # a second to import, so only when needed
+
+    return float(roc_auc_score(~known, unknown_scores))
+
+
+def oscr(unknown_scores: np.ndarray, known: np.ndarray, closest_right: np.ndarray) -> float:
+    """AUROC, in which a known image whose closest class is wrong loses to every unknown one."""
+    return auroc(np.where(known & ~closest_right, unknown_scores.max() + 1, unknown_scores), known)
 
 
 def roc_curve(unknown_scores: np.ndarray, known: np.ndarray, most: int = 300) -> list[tuple[float, float]]:
     """The shares of known and of unknown images rejected, as the threshold falls. Empty where AUROC is None."""
-    if known.all() or not known.any() or np.isnan(unknown_scores).any():
+    from sklearn import metrics
+
+    if known.all() or not known.any() or not np.isfinite(unknown_scores).all():
         return []
-    thresholds = np.unique(unknown_scores)[::-1]
-    thresholds = thresholds[np.linspace(0, len(thresholds) - 1, min(most, len(thresholds))).round().astype(int)]
-    sides = np.sort(unknown_scores[known]), np.sort(unknown_scores[~known])
-    false, true = ((1 - side.searchsorted(thresholds) / len(side)).tolist() for side in sides)
-    return [(0.0, 0.0), *zip(false, true, strict=True)]
+    false, true, _ = metrics.roc_curve(~known, unknown_scores)
+    kept = np.linspace(0, len(false) - 1, min(most, len(false))).round().astype(int)
+    return list(zip(false[kept].tolist(), true[kept].tolist(), strict=True))
 
 
 def unknown_nmi(embeddings: np.ndarray, classes: np.ndarray) -> float | None:
     """How well a spherical k-means of the unknown images finds their classes; None if there is only one."""
-    from sklearn.metrics import normalized_mutual_info_score  # a second to import, so only when needed
+    from sklearn.metrics import normalized_mutual_info_score
 
     if (count := len(set(classes))) < 2:
         return None

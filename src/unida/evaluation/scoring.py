@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unida.data.classes import UNKNOWN
+from unida.data.columns import Columns
 from unida.errors import UnidaError
 from unida.evaluation.intervals import Interval, intervals
 from unida.evaluation.metrics import ClassResult, class_results, metrics, roc_curve
@@ -33,11 +34,13 @@ def evaluate(
     classes: Sequence[str] | None = None,
     *,
     h3: bool = True,
+    path_column: str | None = None,
+    label_column: str | None = None,
 ) -> Evaluation:
     """Score predictions, a run folder or a predictions file.
 
     `truth` is class folders, a list file or a CSV, or one label for each prediction. `classes` are the source's;
-    only a predictions file outside its run folder does not know them. Images that `--labels` taught are left out.
+    only a predictions file outside its run folder does not know them. Images given with `--labels` are left out.
     """
     if not isinstance(predictions, Predictions):
         predictions = _read(Path(predictions))
@@ -50,12 +53,12 @@ def evaluate(
             "If it has more, give it with --source."
         )
     if isinstance(truth, str | os.PathLike):
-        matched = read_truth(Path(truth), predictions.path.tolist(), classes)
+        matched = read_truth(Path(truth), predictions.path.tolist(), classes, Columns(path_column, label_column))
     elif len(truth) == len(predictions):
         matched = spelt_as_source(list(np.asarray(truth)), classes)
     else:
         raise UnidaError(f"There are {len(predictions):,} predictions and {len(truth):,} labels. Give one each.")
-    matched = _untaught(matched, predictions)
+    matched = _unlabelled(matched, predictions)
     scored, known = predictions[matched.rows], np.isin(matched.classes.astype(str), classes)
     values, results = metrics(scored, matched.classes, known, h3), class_results(scored.label, matched.classes, known)
     roc = roc_curve(scored.unknown_score, known)
@@ -65,20 +68,18 @@ def evaluate(
 def run_at(place: Path) -> Run | None:
     """The run that `place` is, or whose own predictions file it is."""
     run = Run(place if place.is_dir() else place.parent)
-    return run if place.is_dir() or (place == run.predictions and run.description.exists()) else None
+    return run if place.is_dir() or (place == run.predictions and run.files) else None
 
 
-def _untaught(truth: Truth, predictions: Predictions) -> Truth:
-    taught = set(predictions.taught)
-    kept = np.array([path not in taught for path in predictions.path[truth.rows]], dtype=bool)
-    if kept.all():
+def _unlabelled(truth: Truth, predictions: Predictions) -> Truth:
+    if predictions.labelled is None or (kept := ~predictions.labelled[truth.rows]).all():
         return truth
     if not kept.any():
         raise UnidaError(
-            "The model was taught every image of this truth with --labels, so they cannot test it. "
-            "Give a truth of other images, such as the report's spot check."
+            "The model has learnt from a label for every image of this truth, so they cannot test it. "
+            "Give a truth of other images, such as those of `unida suggest --random`."
         )
-    note = f"{(~kept).sum():,} images that were taught with --labels are not scored."
+    note = f"{(~kept).sum():,} images whose labels the model has learnt from are not scored."
     return Truth(truth.rows[kept], truth.classes[kept], [*truth.notes, note])
 
 

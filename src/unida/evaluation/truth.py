@@ -8,7 +8,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from unida.data.classes import UNKNOWN, class_name, loosely
-from unida.data.listing import Entry, composed, list_images, named_by_folder, portable
+from unida.data.columns import AUTOMATIC, Columns
+from unida.data.entries import Entry
+from unida.data.listing import list_truth, named_by_folder
+from unida.data.names import composed, portable
 from unida.errors import UnidaError, some
 
 Parts = tuple[str, ...]
@@ -21,9 +24,9 @@ class Truth:
     notes: list[str]
 
 
-def read_truth(place: Path, paths: Sequence[str], classes: Sequence[str]) -> Truth:
+def read_truth(place: Path, paths: Sequence[str], classes: Sequence[str], columns: Columns = AUTOMATIC) -> Truth:
     """The truth in class folders, a list or a CSV, for the predicted images at `paths`."""
-    entries = [entry for entry in list_images(place) if entry.label]
+    entries = [entry for entry in list_truth(place, paths, columns) if entry.label]
     if not entries:
         raise UnidaError(
             f"{place} gives no labels. A truth is class folders, `path label` lines, or a CSV with a label column."

@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from unida.errors import UnidaError
-from unida.methods.settings import Settings
+from unida.methods.settings import Configurable
 from unida.methods.stages import Data, Stage
 
 
@@ -30,26 +29,15 @@ class Findings:
     image_scores: Mapping[str, Tensor] = field(default_factory=dict)  # along `data.target`; higher is more unknown
 
 
-class Method(nn.Module, ABC):
+class Method(nn.Module, Configurable, ABC):
     """What `__init__` builds is the saved model. All state is parameters and buffers, so that runs resume.
 
     A buffer may be replaced by one of another shape; loading follows.
     """
 
-    settings_type: ClassVar[type[Settings]] = Settings
-    recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # settings that replace the quick defaults
-    least_classes: ClassVar[int] = 2
-
     def __init__(self, settings: Any, classes: int, dim: int) -> None:
         super().__init__()
         self.settings, self.classes, self.dim = settings, classes, dim
-
-    @classmethod
-    def configure(cls, recipe: str | None, changes: Mapping[str, Any]) -> Settings:
-        recipes = {"quick": {}, **cls.recipes}
-        if recipe is not None and recipe not in recipes:
-            raise UnidaError(f"This method has no recipe {recipe!r}. Choose from: {', '.join(recipes)}.")
-        return cls.settings_type.checked({**recipes[recipe or "quick"], **changes})
 
     def prepare(self, data: Data) -> None:
         """Add the layers and buffers that only training needs. They are checkpointed, but not saved."""

@@ -40,6 +40,27 @@ class Settings(BaseModel):
         raise UnidaError(f"The setting {name} cannot be {error['input']!r}. {error['msg']}.")
 
 
+class Configurable:
+    """What every method declares, the default one included."""
+
+    settings_type: ClassVar[type[Settings]] = Settings
+    recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # settings that replace the quick defaults
+    least_classes: ClassVar[int] = 2
+
+    @classmethod
+    def configure(cls, recipe: str | None, changes: Mapping[str, Any]) -> Settings:
+        recipes = {"quick": {}, **cls.recipes}
+        if recipe is not None and recipe not in recipes:
+            raise UnidaError(f"This method has no recipe {recipe!r}. Choose from: {', '.join(recipes)}.")
+        return cls.settings_type.checked({**recipes[recipe or "quick"], **changes})
+
+    @classmethod
+    def changes_in(cls, saved: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a saved model's settings that the method still has, and that are not its defaults."""
+        known = cls.settings_type.model_fields
+        return {name: value for name, value in saved.items() if name in known and value != known[name].default}
+
+
 class GradientSettings(Settings):
     # A new layer on frozen embeddings needs a far higher rate than pretrained layers bear.
     depth_rates: ClassVar[Mapping[Depth, float]] = {"none": 1.0, "last": 0.01, "all": 0.001}

@@ -70,7 +70,7 @@ class AnchorClassifier:
         """Probabilities from the process's mean, which has a column for each new name before unknown's."""
         new = library(priors).zeros_like(corrections[:, priors.shape[1] :])
         mean = joined(priors[:, :-1], new, priors[:, -1:]) + corrections
-        weights = mean.clip(1e-4, 2) ** self.tensors["sharpness"]
+        weights = mean.clip(1e-4, 2.0) ** self.tensors["sharpness"]
         return weights / weights.sum(-1)[:, None]
 
     def held(self, probabilities: Array, cosines: Array, classes: Array) -> Array:

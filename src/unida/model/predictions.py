@@ -1,4 +1,4 @@
-"""A model's answers for some images, and their CSV file."""
+"""A model's answers for some images, as one table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from unida.data.classes import UNKNOWN
-from unida.data.listing import composed
-from unida.data.tables import Row, read_table, write_table
+from unida.data.names import composed
+from unida.data.tables import Row, read_table, with_box_columns
 from unida.errors import UnidaError
+from unida.guard import check_output
+from unida.model.notebook import predictions_html
+from unida.model.writers import write_predictions, written_files
 
 COLUMNS = ("path", "label", "closest_class", "confidence", "unknown_score", "group")
+FLAGS = ("accepted", "labelled")  # columns that are there only where they say something
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +32,12 @@ class Predictions:
     classes: Sequence[str] = ()  # the source's, where they are known
     embeddings: np.ndarray | None = None  # adapted, of unit length
     probabilities: np.ndarray | None = None  # images x (classes, then unknown)
-    taught: Sequence[str] = ()  # paths that the user labelled, which evaluation leaves out
+    accepted: np.ndarray | None = None  # whether each needs no person; None without a cut
+    labelled: np.ndarray | None = None  # whether the user labelled each, so that evaluation leaves it out
     skipped: dict[str, str] = field(default_factory=dict)  # unreadable images, with the reason
+    drift: float | None = None  # the share of these images that are unlike the run's target
+    pictures: np.ndarray | None = None  # where each image is
+    places: Sequence[str] = ()  # the folders and lists that they were read from
 
     def __len__(self) -> int:
         return len(self.path)
@@ -54,7 +62,7 @@ class Predictions:
 
     def columns(self, top: int = 0) -> dict[str, np.ndarray]:
         """The table, with each image's `top` likeliest classes and their probabilities."""
-        columns = {name: getattr(self, name) for name in COLUMNS}
+        columns = {name: getattr(self, name) for name in (*COLUMNS, *FLAGS) if getattr(self, name) is not None}
         if top <= 0:
             return columns
         if self.probabilities is None:
@@ -68,12 +76,19 @@ class Predictions:
     def to_pandas(self, top: int = 0) -> Any:
         import pandas  # the caller's own; unida does not depend on it
 
-        return pandas.DataFrame(self.columns(top))
+        return pandas.DataFrame(with_box_columns(self.columns(top)))
 
     def to_csv(self, file: str | Path, top: int = 0) -> None:
-        columns = self.columns(top)
-        cells = ([f"{x:.6f}" for x in each] if each.dtype.kind == "f" else map(str, each) for each in columns.values())
-        write_table(Path(file), list(columns), zip(*cells, strict=True))
+        self.to_file(file, "csv", top)
+
+    def to_file(self, file: str | Path, format: str | None = None, top: int = 0) -> None:
+        """In the format of the extension. A .json file is for "label-studio", unless `format` is "coco"."""
+        for each in written_files(file, format):
+            check_output(each, reads=self.places)
+        write_predictions(self, file, format, top)
+
+    def _repr_html_(self) -> str:
+        return predictions_html(self)
 
     @classmethod
     def from_csv(cls, file: str | Path) -> Self:
@@ -94,6 +109,9 @@ class Predictions:
         def numbers(column: str) -> np.ndarray:
             return np.array([_number(file, row, column) for row in rows])
 
+        def flags(column: str) -> Any:
+            return np.array([cell.lower() in ("true", "1") for cell in text(column)])
+
         return cls(
             text("path"),
             labels("label"),
@@ -101,6 +119,7 @@ class Predictions:
             numbers("confidence"),
             numbers("unknown_score"),
             text("group"),
+            **{name: flags(name) for name in FLAGS if name in rows[0].cells},
         )
 
 

@@ -1,9 +1,7 @@
-"""From two domains to a trained model, its predictions for the target, and a record of the run."""
+"""Training a paper's method, or the tail on whose features the default method is then fitted."""
 
 import hashlib
-import logging
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,122 +9,94 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from unida.data.classes import UNKNOWN, ordered_classes
+from unida.data.inputs import ImageList
 from unida.data.views import UPRIGHT
-from unida.errors import UnidaError, some
+from unida.errors import UnidaError
 from unida.features.backbone import Backbone
-from unida.features.hardware import Hardware
-from unida.features.spec import specify
-from unida.methods import Method, method_name
-from unida.methods.settings import Settings
+from unida.features.spec import Spec
+from unida.methods.base import Findings, Method
+from unida.methods.plan import Plan
+from unida.methods.source_only import SourceOnly, SourceOnlySettings
+from unida.model.domain import Domain
+from unida.model.model import Model
 from unida.model.predictions import Predictions
 from unida.training.batches import TrainingData
 from unida.training.encoder import feature_size
-from unida.training.index import DatasetIndex, Problem
+from unida.training.index import DatasetIndex
 from unida.training.loaders import open_loader
 from unida.training.loop import Loop
-from unida.training.model import Model
-from unida.web.report_data import ReportData
-
-log = logging.getLogger(__name__)
-
-Watcher = Callable[[str, int, Predictions], None]
+from unida.training.network import Network
+from unida.training.state import restore, snapshot
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Everything but the data."""
-
-    method: type[Method]
-    settings: Settings
-    weights: Path | None
-    seed: int
-    strictness: float
-    hardware: Hardware
-
-
-@dataclass(frozen=True)
-class Fitted:
+class Training:
     model: Model
-    material: ReportData
-    image_scores: dict[str, np.ndarray]
+    source: Domain  # with features only for the default method
+    target: Domain
+    findings: Findings
+    curves: dict[str, dict[str, list[float]]]
+    image_scores: dict[str, np.ndarray]  # along the target
 
 
-def fit(plan: Plan, problem: Problem, checkpoint: Path | None, watch: Watcher | None) -> Fitted:
-    started, device, items = time.perf_counter(), plan.hardware.device, problem.items()
-    _check_classes(plan, [*problem.labels, *problem.taught.values()])  # before the slow part
-    backbone = _backbone(plan, isinstance(problem.source.items, np.ndarray))
+def train(
+    plan: Plan,
+    spec: Spec | None,
+    source_images: ImageList,
+    labels: Sequence[str],
+    target_images: ImageList,
+    user_labels: Mapping[int, str],
+    checkpoint: Path | None,
+    watch: Callable[[str, int, Predictions], None] | None,
+) -> Training:
+    device, backbone = plan.hardware.device, spec and Backbone(spec, plan.hardware)
+    method, settings, own = plan.method, plan.settings, issubclass(plan.method, Method)
+    if not issubclass(method, Method):
+        method, user_labels = SourceOnly, {}
+        settings = SourceOnlySettings(**settings.model_dump(include={"finetune", "steps"}))
+    items = [*source_images.items, *target_images.items]
     with open_loader(items, backbone) as loader, torch.random.fork_rng([device] * (device.type == "cuda")):
-        index = DatasetIndex(problem, loader)
-        _check_classes(plan, index.classes)
+        index = DatasetIndex(loader, labels, user_labels)
+        source, target = index.domain(source_images, labels), index.domain(target_images)
+        plan.check_classes(source.labels)
+        target.check_visible()
         torch.manual_seed(plan.seed)
         dim = feature_size(backbone, loader.fetch([(int(index.source.numbers[0]), UPRIGHT)]))
-        model = Model(plan.method, plan.settings, index.classes, dim, backbone, plan.strictness)
-        data = TrainingData(
-            loader, model.encoder, index.source, index.target, index.taught, device, plan.strictness > 0
-        )
+        layout = method, settings, len(index.classes), dim, backbone, plan.hardware
+        network = Network(*layout)
+        model = Model(plan.name, plan.settings.model_dump(), index.classes, dim, spec, plan.strictness, network=network)
+        images = index.source, index.target, index.labelled
+        data = TrainingData(loader, network.encoder, *images, device, plan.strictness > 0)
 
-        def predict(names: dict[int, str]) -> Predictions:
-            return model.predict(loader, names, plan.hardware, plan.strictness)
+        def encoded() -> Domain:
+            return replace(target, features=network.encode(loader, index.target_rows))
 
-        loop = Loop(model.method, data, plan.seed, checkpoint, _fingerprint(plan, backbone, data))
-        findings = loop.run((lambda stage, step: watch(stage, step, predict(index.target_names))) if watch else None)
-        if len(index.taught):
-            model.pins.place(data)
-        model, sample = model.rebuilt(backbone), index.sample()
-        predictions, examples = predict(index.target_names), predict(sample)
-    record = {
-        "method": model.name,
-        "settings": plan.settings.model_dump(),
-        "seed": plan.seed,
-        "device": str(device),
-        "precision": plan.hardware.precision,
-        "versions": {name: version(name) for name in ("unida", "torch", "timm", "pillow", "numpy")},
-        "seconds": round(time.perf_counter() - started, 2),
-        "findings": dict(findings.figures),
-        "warnings": (warnings := index.contradictions() + findings.warnings),
-        "curves": loop.position.curves,
-        **(domains := index.record()),
-    }
-    for warning in warnings:
-        log.warning(warning)
-    assert examples.embeddings is not None
-    material = ReportData(
-        predictions=replace(predictions, taught=tuple(domains["target"]["taught"])),
-        pictures=[items[image] for image in loader.readable(index.target_names)] if backbone else None,
-        source_labels=list(sample.values()),
-        source_pictures=[items[image] for image in sample] if backbone else None,
-        source_embeddings=examples.embeddings,
-        strictness=plan.strictness,
-        record=record,
-    )
-    as_given = index.target.numbers.argsort()
-    return Fitted(model, material, {name: each.cpu()[as_given].numpy() for name, each in findings.image_scores.items()})
+        loop = Loop(network.method, data, plan.seed, checkpoint, _fingerprint(plan, spec, data))
+        findings = loop.run((lambda stage, step: watch(stage, step, model.predict(encoded()))) if watch else None)
+        if len(index.labelled):
+            network.overrides.fit(data)
+        trained, network = snapshot(network), Network(*layout)  # without what the method added for training
+        if not all(tensor.isfinite().all() for tensor in trained.values()):
+            raise UnidaError("Training diverged: the weights are not finite. Try a lower --set lr=RATE.")
+        restore(network, {name: trained[name] for name in network.state_dict()})
+        model, target = replace(model, network=network.to(device)), encoded()
+        if not own:
+            source = replace(source, features=network.encode(loader, index.source_rows))
+    scores = {name: _along(target, each.cpu().numpy()) for name, each in findings.image_scores.items()}
+    return Training(model, source, target, findings, loop.position.curves, scores)
 
 
-def _check_classes(plan: Plan, labels: Iterable[str]) -> None:
-    classes = ordered_classes(label for label in labels if label != UNKNOWN)
-    if len(classes) < plan.method.least_classes:
-        raise UnidaError(
-            f"{method_name(plan.method)} needs at least {plan.method.least_classes} classes, and the source has only: "
-            f"{some(classes)}. Check that the source is the folder that holds the class folders."
-        )
+def _along(target: Domain, scores: np.ndarray) -> np.ndarray:
+    """From the order of training to the order given. Blank images are the most unknown."""
+    ordered = np.full(len(target), scores.max())
+    ordered[target.by_content()] = scores
+    return ordered
 
 
-def _backbone(plan: Plan, embeddings: bool) -> Backbone | None:
-    settings = plan.settings
-    if not embeddings:
-        options = settings.size, settings.view, settings.finetune, settings.live, settings.fast
-        return Backbone(specify(settings.backbone, plan.weights, *options), plan.hardware)
-    if settings.finetune != "none" or settings.live:
-        raise UnidaError("Fine-tuning and paper recipes need pixels, not embeddings. Give images, or drop them.")
-    return None
-
-
-def _fingerprint(plan: Plan, backbone: Backbone | None, data: TrainingData) -> str:
+def _fingerprint(plan: Plan, spec: Spec | None, data: TrainingData) -> str:
     """Equal for two runs exactly when one may go on from the other's checkpoint."""
-    spec = backbone and asdict(backbone.spec) | {"weights": None}
-    setup = (version("unida"), plan.method, plan.settings, plan.seed, plan.hardware.dtype, spec, data.unknowns)
+    backbone = spec and asdict(spec) | {"weights": None}
+    setup = (version("unida"), plan.method, plan.settings, plan.seed, plan.hardware.precision, backbone, data.unknowns)
     images = data.source + data.target + data.taught
     content = b"".join(data.loader.digests[image] for image in images.numbers.tolist())
     return hashlib.sha256(repr(setup).encode() + content + images.labels.numpy().tobytes()).hexdigest()

@@ -1,91 +1,42 @@
-"""Which image is which in a fit: both domains under one numbering, put in an order that names cannot change."""
+"""Which image is which in training: both domains under one numbering, put in an order that names cannot change."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 
-from unida.data.classes import UNKNOWN, loosely, ordered_classes
+from unida.data.classes import UNKNOWN, ordered_classes
 from unida.data.inputs import ImageList
-from unida.errors import UnidaError, some
+from unida.features.embed import Embedded
 from unida.methods.stages import Images
+from unida.model.domain import Domain
 from unida.training.loaders import Loader
-
-SAMPLE_SIZE = 1_000  # source images, for the report
-
-
-@dataclass(frozen=True)
-class Problem:
-    source: ImageList
-    labels: list[str]
-    target: ImageList
-    taught: dict[int, str]  # the user's labels, by position in the target
-
-    def items(self) -> list[Any]:
-        """The source's pictures or rows of embeddings, then the target's. Rows are not copied."""
-        source, target = self.source.items, self.target.items
-        if isinstance(source, list) != isinstance(target, list):
-            raise UnidaError("One domain is images and the other embeddings. Give both in the same form.")
-        if not isinstance(source, list) and not isinstance(target, list) and source.shape[1] != target.shape[1]:
-            raise UnidaError(
-                f"Source embeddings have {source.shape[1]} dimensions and target ones {target.shape[1]}. "
-                "Use one model for both."
-            )
-        return [*source, *target]
 
 
 class DatasetIndex:
-    """The readable images of a problem, ordered by content."""
+    """The images of a loader that holds the source and then the target. `user_labels` is by position in the target."""
 
-    def __init__(self, problem: Problem, loader: Loader) -> None:
-        self._problem, self._loader, first = problem, loader, len(problem.labels)
-        self.source_names = dict(enumerate(problem.source.names))
-        self.target_names = dict(enumerate(problem.target.names, first))
-        loader.check(self.source_names)
-        loader.check(self.target_names)
-        labels = dict(enumerate(problem.labels)) | {first + each: name for each, name in problem.taught.items()}
-        self.labels = {image: labels[image] for image in loader.readable(labels)}
-        self.classes = ordered_classes(name for name in self.labels.values() if name != UNKNOWN)
-        self.source = self._ordered({image: name for image, name in self.labels.items() if name != UNKNOWN})
-        self.target = self._ordered(dict.fromkeys(loader.readable(self.target_names), UNKNOWN))
-        self.taught = self._ordered({image: name for image, name in self.labels.items() if image >= first})
+    def __init__(self, loader: Loader, labels: Sequence[str], user_labels: Mapping[int, str]) -> None:
+        self._loader, self._first = loader, len(labels)
+        given = dict(enumerate(labels)) | {self._first + row: name for row, name in user_labels.items()}
+        given = {image: given[image] for image in self._usable(list(given))}
+        self.classes = ordered_classes(name for name in given.values() if name != UNKNOWN)
+        self.source_rows = self._usable(range(self._first))
+        self.target_rows = loader.readable(range(self._first, len(loader.digests)))  # blank ones get an answer too
+        self.source = self._ordered({image: name for image, name in given.items() if name != UNKNOWN})
+        self.target = self._ordered(dict.fromkeys(self._usable(self.target_rows), UNKNOWN))
+        self.labelled = self._ordered({image: name for image, name in given.items() if image >= self._first})
 
-    def sample(self) -> dict[int, str]:
-        """Some images of each class, with their labels."""
-        most = max(1, SAMPLE_SIZE // len(self.classes))
-        chosen = (self.source.numbers[self.source.labels == each][:most] for each in range(len(self.classes)))
-        return {image: self.labels[image] for images in chosen for image in images.tolist()}
+    def domain(self, images: ImageList, labels: Sequence[str] = ()) -> Domain:
+        """The source if there are labels, and else the target, as yet without features."""
+        loader, first, count = self._loader, 0 if labels else self._first, len(images.names)
+        unreadable = {image - first: why for image, why in loader.unreadable.items() if 0 <= image - first < count}
+        blank = {image - first for image in loader.blank if 0 <= image - first < count}
+        nothing = np.zeros((count, 0), dtype=np.float32)
+        return Domain.of(images, Embedded(nothing, loader.digests[first : first + count], unreadable, blank), labels)
 
-    def contradictions(self) -> list[str]:
-        copies: dict[bytes, dict[str, str]] = defaultdict(dict)
-        for image in self._loader.readable(self.source_names):
-            copies[self._loader.digests[image]][self.labels[image]] = self.source_names[image]
-        clashes = [" = ".join(names.values()) for names in copies.values() if len(names) > 1]
-        spellings = Counter(map(loosely, self.classes))
-        twins = [repr(name) for name in sorted(self.classes, key=loosely) if spellings[loosely(name)] > 1]
-        found = {
-            "The same source image is in several classes": clashes,
-            "These classes differ only in case or spacing, and are kept apart": twins,
-        }
-        return [f"{what}: {some(cases, 4)}." for what, cases in found.items() if cases]
-
-    def record(self) -> dict[str, Any]:
-        source, target, loader = self._problem.source, self._problem.target, self._loader
-        return {
-            "source": {
-                "places": source.places,
-                "skipped": loader.skipped(self.source_names),
-                "counts": dict(zip(self.classes, self.source.labels.bincount().tolist(), strict=True)),
-            },
-            "target": {
-                "places": target.places,
-                "base": target.base,
-                "skipped": loader.skipped(self.target_names),
-                "taught": {self.target_names[image]: self.labels[image] for image in self.taught.numbers.tolist()},
-                "images": [self.target_names[image] for image in loader.readable(self.target_names)],
-            },
-        }
+    def _usable(self, images: Sequence[int]) -> list[int]:
+        return [image for image in self._loader.readable(images) if image not in self._loader.blank]
 
     def _ordered(self, labels: dict[int, str]) -> Images:
         index = {name: number for number, name in enumerate([*self.classes, UNKNOWN])}

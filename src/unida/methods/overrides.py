@@ -1,4 +1,4 @@
-"""Keeping the user's word on the images that they labelled, whatever a method makes of them."""
+"""Keeping the user's word on the images that they labelled, whatever a paper's method makes of them."""
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,8 @@ SAME = 3e-3  # unit features closer than this differ by rounding alone
 CHUNK = 4096
 
 
-class Pins(nn.Module):
-    """Each pin reaches halfway to the nearest other target image: it holds its image and no other."""
+class LabelOverrides(nn.Module):
+    """Each label reaches halfway to the nearest other target image: it holds its image and no other."""
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -20,7 +20,7 @@ class Pins(nn.Module):
         self.reach: Tensor = nn.Buffer(torch.zeros(0))
         self.labels: Tensor = nn.Buffer(torch.zeros(0, dtype=torch.long))
 
-    def place(self, data: Data) -> None:
+    def fit(self, data: Data) -> None:
         self.features, self.labels = normalize(data.features(data.taught)), data.taught.labels.to(data.device)
         nearest = torch.ones_like(self.features[:, 0])
         for start in range(0, len(data.target), CHUNK):
@@ -31,10 +31,10 @@ class Pins(nn.Module):
     def forward(self, features: Tensor, decision: Decision) -> Decision:
         if not len(self.labels):
             return decision
-        distance, pin = _distances(normalize(features), self.features).min(1)
-        held = distance <= self.reach[pin]
-        certain = one_hot(self.labels[pin], decision.probabilities.shape[1]).to(features.dtype)
-        # A trace of the method's own view keeps the closest class of an image that is pinned as unknown.
+        distance, nearest = _distances(normalize(features), self.features).min(1)
+        held = distance <= self.reach[nearest]
+        certain = one_hot(self.labels[nearest], decision.probabilities.shape[1]).to(features.dtype)
+        # A trace of the method's own view keeps the closest class of an image that is labelled unknown.
         probabilities = torch.where(held[:, None], certain.lerp(decision.probabilities, 1e-6), decision.probabilities)
         return Decision(probabilities, torch.where(held, certain[:, -1], decision.unknown_score), decision.group)
 

@@ -1,0 +1,94 @@
+"""The one guard: nothing is written over what is being read, or over what unida did not make."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from unida.errors import UnidaError
+
+FORMAT_1_FILES = (
+    *("model.json", "model.safetensors", "run.json", "predictions.csv"),
+    *("target.safetensors", "skipped.csv", "report.html", "metrics.json"),
+)
+RUN_FILES = (*FORMAT_1_FILES, "data.json", "features.npz")
+JOURNAL = "journal.jsonl"
+
+ENDS = 2**20  # bytes at each end of a file in which unida's mark is looked for
+_SKIPPED = re.compile(rb"path,reason\r?\n")
+_UNFILLED = re.compile(rb'path,label,predicted\r?\n(("([^"]|"")*"|[^,"]*),,[^\n]*\n)*')  # as `suggest` leaves it
+
+
+def check_output(file: Path, overwrite: bool = True, reads: Iterable[str | Path] = ()) -> None:
+    """Refuse a file that a command should not write, however its path is spelt."""
+    real = Path(os.path.realpath(file))
+    if real.is_dir():
+        raise UnidaError(f"{file} is a folder. Give a file name.")
+    _check_unread([real], reads)
+    if real.name.lower() in (*RUN_FILES, JOURNAL) and run_files(real.parent):
+        raise UnidaError(f"{file} belongs to a finished run. Choose another file.")
+    if not real.is_file():
+        return
+    if not _is_ours(real):
+        raise UnidaError(f"{file} holds something that unida did not write. Choose another file.")
+    if not overwrite:
+        raise UnidaError(f"{file} exists. Choose another file, or add --overwrite.")
+
+
+def check_run_folder(folder: Path, overwrite: bool, reads: Iterable[str | Path] = ()) -> None:
+    """Refuse a folder that a run should not be written in."""
+    real = Path(os.path.realpath(folder))
+    ours = run_files(real)
+    _check_unread([real / name for name in RUN_FILES], reads)
+    if foreign := [name for name in RUN_FILES if name not in ours and os.path.lexists(real / name)]:
+        raise UnidaError(f"{folder / foreign[0]} is not part of a run, and would be replaced. Choose another folder.")
+    if not overwrite and any(not each.name.startswith(".") for each in real.glob("*")):
+        holds = "a finished run" if ours else "other files"
+        raise UnidaError(f"{folder} holds {holds}. Choose another folder, or add --overwrite.")
+    nearest = next(each for each in (real, *real.parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UnidaError(f"Cannot write in {nearest}. Choose another folder for the run.")
+
+
+def check_outside(folder: Path, places: Iterable[str | Path]) -> None:
+    """Refuse to put images in a folder from which a later run would read them."""
+    real = Path(os.path.realpath(folder))
+    around = set(filter(None, map(_identity, (real, *real.parents))))
+    if inside := [place for place in places if _identity(place) in around]:
+        raise UnidaError(f"{folder} is inside {inside[0]}, where a later run would read it. Choose another folder.")
+
+
+def run_files(folder: Path) -> tuple[str, ...]:
+    """The names that are unida's in this folder: none, unless it is a run."""
+    try:
+        description = json.loads((folder / "model.json").read_bytes())
+        if "tensors_sha256" in description:
+            return FORMAT_1_FILES if description["format"] == 1 else RUN_FILES
+    except (OSError, ValueError, TypeError, KeyError):
+        pass
+    return ()
+
+
+def _check_unread(files: list[Path], reads: Iterable[str | Path]) -> None:
+    present = set(filter(None, map(_identity, files)))
+    if present and (read := next((each for each in reads if _identity(each) in present), None)):
+        raise UnidaError(f"{read} is an input, and would be replaced. Choose another place for the output.")
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    """The same for every name of a file: through links, hard links, `..` and a file system that ignores case."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _is_ours(file: Path) -> bool:
+    """Predictions in any format and ONNX files name the unknown score. An empty file holds nothing to lose."""
+    with file.open("rb") as stream:
+        head = stream.read(ENDS)
+        stream.seek(max(file.stat().st_size - ENDS, len(head)))
+        ends = head + stream.read()
+    return not head or b"unknown_score" in ends or bool(_SKIPPED.match(head) or _UNFILLED.fullmatch(ends))
