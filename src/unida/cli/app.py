@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from unida.cli import adapting, benchmarking, deploying, describing, evaluating, labelling
+from unida.cli import adapting, benchmarking, deploying, describing, evaluating, labelling, review
 from unida.cli.printing import LogLines, complain
 from unida.errors import UnidaError
 from unida.progress import speaks
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(adapting.adapt)
 app.command()(adapting.predict)
+app.command()(review.review)
 app.command()(labelling.suggest)
 app.command()(labelling.update)
 app.command()(labelling.accept)

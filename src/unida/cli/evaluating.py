@@ -34,7 +34,8 @@ def evaluate(
     """Score predictions against the true labels of all images or some. A run's report gets the scores too."""
     from unida.data.classes import class_name
     from unida.data.listing import list_labelled
-    from unida.evaluation import recording, scoring
+    from unida.evaluation import scoring
+    from unida.web import recording
 
     classes = sorted({class_name(entry.label) for entry in list_labelled(source)}) if source else None
     result = scoring.evaluate(predictions, truth, classes, path_column=path_column, label_column=label_column)

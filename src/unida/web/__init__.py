@@ -1,1 +1,1 @@
-"""The HTML page of a run."""
+"""The report and the review app, which share their components."""

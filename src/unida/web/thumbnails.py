@@ -1,32 +1,41 @@
-"""Small JPEGs of pictures, as text that a page can hold."""
+"""Pictures as JPEGs that any browser shows."""
 
-import base64
 import io
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from unida.data.images import Picture, Unreadable, decode
+from PIL import Image
 
-BUDGET = 8_000_000  # bytes for all of them; base64 adds a third
-ATTEMPTS = ((144, 72), (112, 60), (80, 50), (48, 40))  # longer side and quality, until one fits its share
+from unida.data.images import Unreadable, decode_all
+from unida.features.cache import Cache
+from unida.model.domain import Domain
 
-
-def thumbnails(pictures: Sequence[Picture]) -> list[str | None]:
-    """Base64 for each picture; None for one that has become unreadable since the fit."""
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:  # each thread may hold a whole photo
-        return list(pool.map(lambda picture: _thumbnail(picture, BUDGET // len(pictures)), pictures))
+SIDE = 128
 
 
-def _thumbnail(picture: Picture, most_bytes: int) -> str | None:
-    try:
-        image = decode(picture, ATTEMPTS[1][0])
-    except Unreadable:
-        return None
+def jpeg(image: Image.Image, side: int, quality: int) -> bytes:
+    image.thumbnail((side, side))
     image.info = {}  # a comment would be copied into the JPEG
-    for side, quality in ATTEMPTS:
-        image.thumbnail((side, side))
-        image.save(jpeg := io.BytesIO(), "JPEG", quality=quality, optimize=True)
-        if jpeg.tell() <= most_bytes:
-            break
-    return base64.b64encode(jpeg.getvalue()).decode()
+    image.save(file := io.BytesIO(), "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def thumbnails(images: Sequence[tuple[Domain, int]]) -> list[bytes | None]:
+    """A small JPEG for each (domain, row), or None. They are cached, so they outlast the files."""
+    if not images:
+        return []
+    keys = [f"thumbnail {SIDE} {domain.digests[row]}".encode() for domain, row in images]
+    with closing(Cache()) as cache:
+        found = {key: cache.get(key) for key in keys}
+        # In each domain's own order, a photo is decoded once for all its boxes.
+        ordered = sorted(zip(keys, images, strict=True), key=lambda each: (id(each[1][0]), each[1][1]))
+        missing = {
+            key: picture
+            for key, (domain, row) in ordered
+            if not found[key] and domain.pictures and (picture := domain.pictures[row]) is not None
+        }
+        made = decode_all(list(missing.values()), SIDE, lambda image: jpeg(image, SIDE, 70))
+        new = {key: each for key, each in zip(missing, made, strict=True) if not isinstance(each, Unreadable)}
+        if new:
+            cache.put(new)
+    return [found[key] or new.get(key) for key in keys]

@@ -1,0 +1,1 @@
+"""`unida review`: a local app for labelling a run's target."""
