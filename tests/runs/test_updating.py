@@ -130,7 +130,8 @@ def test_suggest_check_accept_and_lose_the_cut(unida, tmp_path, monkeypatch):
 
     fill(10)
     _, out, error = unida("accept", "run", "check.csv", "--precision", "0.9")
-    assert "more checks might do" in out and "do not count: 1." in error and "accepted" not in rows("run/predictions.csv")[0]
+    assert "more checks might do" in out and "do not count: 1." in error
+    assert "accepted" not in rows("run/predictions.csv")[0]
     fill(100)
     found = json.loads(unida("accept", "run", "check.csv", "--precision", "0.9", "--json")[1])
     loaded = Adapter.load("run")

@@ -75,11 +75,13 @@ def _best_sequence(
 
 
 def _more_checks(sizes: np.ndarray, errors: np.ndarray, checks: int, precision: float) -> int | None:
-    """Until a cut would pass with room to spare, if further checks went as these did."""
+    """Until some cut would pass, if its rate of errors is at the lower quartile of what these checks suggest."""
+    from scipy.special import betaincinv
+
     enough = sizes >= min(10, checks)  # a handful that happen to be right promise nothing
+    rates = betaincinv(errors + 1, sizes - errors + 1, 0.25)
     for more in np.unique(np.geomspace(10, MOST_CHECKS, 40).round(-1).astype(int)).tolist():
-        scale = 1 + more / max(checks, 1)
-        expected = np.ceil((errors + 0.5) * scale - 0.5).astype(int)
-        if _passes(np.maximum((sizes * scale).astype(int), expected), expected, precision)[enough].any():
+        added = sizes * more // max(checks, 1)
+        if _passes(sizes + added, errors + (rates * added).round().astype(int), precision)[enough].any():
             return more
     return None
