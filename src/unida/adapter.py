@@ -210,7 +210,7 @@ class Adapter:
             found if ":" in model.method else model.method,
             **{key: settings.pop(key) for key in ("backbone", "finetune", "fast") if key in settings},
             settings=settings,
-            weights=model.spec and model.spec.weights,
+            weights=model.spec.weights if model.spec else None,
             strictness=model.strictness,
             names=model.uses_names,
             device=device,
@@ -264,7 +264,7 @@ class Adapter:
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
     def _repr_html_(self) -> str | None:
-        return self._state and model_html(self._model.method, self.predictions_)
+        return model_html(self._model.method, self.predictions_) if self._state else None
 
     def _fitted(self) -> State:
         if self._state is None:

@@ -53,7 +53,8 @@ class RunData:
         names = {old: new for old, new in names.items() if old in self.all_classes and old != new}
         descriptions: dict[str, str] = {}
         for old in sorted(self.descriptions, key=lambda name: name in names):  # a class that stays keeps its own
-            descriptions[new] = descriptions.get(new := names.get(old, old)) or self.descriptions[old]
+            new = names.get(old, old)
+            descriptions[new] = descriptions.get(new) or self.descriptions[old]
         descriptions.pop(UNKNOWN, None)
         former = {old: names.get(new, new) for old, new in self.former.items()} | names
         return replace(

@@ -110,8 +110,8 @@ class Run:
         saved = _read_json(self.data, "target")
         try:
             with np.load(self.features) as arrays:
-                domains = {side: _read_domain(saved[side], arrays[side]) for side in SIDES}
-            return RunData(**saved | domains)
+                saved.update({side: _read_domain(saved[side], arrays[side]) for side in SIDES})
+            return RunData(**saved)
         except (ValueError, KeyError, TypeError, EOFError, BadZipFile):
             raise damaged(f"{self.data} or {self.features.name}") from None
 
@@ -178,7 +178,8 @@ def _read_domain(saved: dict[str, Any], features: np.ndarray) -> Domain:
         raise ValueError("the files are of different runs")
     pictures = saved["pictures"] and [each and picture_at(each) for each in saved["pictures"]]
     blank = np.isin(np.arange(len(features)), saved["blank"])
-    return Domain(**saved | {"features": features, "pictures": pictures, "blank": blank})
+    saved.update(features=features, pictures=pictures, blank=blank)
+    return Domain(**saved)
 
 
 def _read_json(file: Path, needed: str) -> dict[str, Any]:

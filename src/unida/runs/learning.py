@@ -50,6 +50,9 @@ def fit_auto(model: Model, data: RunData) -> tuple[Model, auto.Fit]:
 class ActiveLearner:
     """Learns the user's labels as they come, and chooses what to label next. Rows are the target's."""
 
+    _data: RunData
+    _learner: auto.Learner
+
     def __init__(self, model: Model, data: RunData) -> None:
         self._order = data.target.by_content()
         self._positions = np.full(len(data.target), -1)  # of each row in that order

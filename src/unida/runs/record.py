@@ -12,6 +12,7 @@ from unida.auto import Fit
 from unida.data.classes import UNKNOWN, loosely
 from unida.errors import some
 from unida.features.engine import Engine
+from unida.features.hardware import Hardware
 from unida.features.spec import Spec
 from unida.methods.plan import Plan
 from unida.model.predictions import Predictions
@@ -24,13 +25,15 @@ ENOUGH = 0.7  # an expected accuracy at which labels have made up for domains th
 
 
 def of_plan(plan: Plan, spec: Spec | None) -> dict[str, Any]:
-    libraries = ["unida", "torch", "timm", "pillow", "numpy", *["openvino"] * plan.hardware.uses_openvino]
+    chosen = {"method": plan.name, "settings": plan.settings.model_dump(), "seed": plan.seed}
+    return chosen | of_machine(spec, plan.hardware)
+
+
+def of_machine(spec: Spec | None, hardware: Hardware) -> dict[str, Any]:
+    libraries = ["unida", "torch", "timm", "pillow", "numpy", *["openvino"] * hardware.uses_openvino]
     return {
-        "method": plan.name,
-        "settings": plan.settings.model_dump(),
-        "seed": plan.seed,
-        "device": plan.hardware.name,
-        "precision": Engine(spec, plan.hardware).arithmetic if spec else "float32",
+        "device": hardware.name,
+        "precision": Engine(spec, hardware).arithmetic if spec else "float32",
         "weights": spec and spec.weights,  # kept out of the model's own files, which get deployed
         "versions": {name: version(name) for name in libraries},
     }

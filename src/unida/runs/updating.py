@@ -20,6 +20,7 @@ from unida.features.embed import Embedded
 from unida.features.hardware import Hardware
 from unida.methods import DEFAULT
 from unida.model.domain import Domain
+from unida.runs import record
 from unida.runs.data import RunData, relabelled
 from unida.runs.fitting import finish, spelt_as
 from unida.runs.result import Result
@@ -69,7 +70,8 @@ def update(old: Result, changes: Changes, hardware: Hardware, columns: Columns) 
     say_replaced({paths[each]: (data.labels[each], name) for each, name in given.items() if each in data.labels})
     if old.model.cut is not None:
         log.warning("The model has changed, so it has lost its acceptance cut. Check a new sample to set one.")
-    known = {key: value for key, value in old.record.items() if key != "acceptance"} | {"warnings": []}
+    known = {key: value for key, value in old.record.items() if key != "acceptance"}
+    known.update(record.of_machine(old.model.spec, hardware), warnings=[])
     new_run = finish(old.model, data.with_labels(given), known, started)
     new_run.record["changes"] = _what_changed(old, new_run)
     return new_run

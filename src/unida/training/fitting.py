@@ -49,7 +49,7 @@ def train(
     checkpoint: Path | None,
     watch: Callable[[str, int, Predictions], None] | None,
 ) -> Training:
-    device, backbone = plan.hardware.device, spec and Backbone(spec, plan.hardware)
+    device, backbone = plan.hardware.device, Backbone(spec, plan.hardware) if spec else None
     method, settings, own = plan.method, plan.settings, issubclass(plan.method, Method)
     if not issubclass(method, Method):
         method, user_labels = SourceOnly, {}

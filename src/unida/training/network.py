@@ -90,6 +90,6 @@ def load_network(
     tensors: Mapping[str, np.ndarray],
 ) -> Network:
     with torch.random.fork_rng([]):
-        network = Network(method, settings, classes, dim, spec and Backbone(spec, hardware), hardware)
+        network = Network(method, settings, classes, dim, Backbone(spec, hardware) if spec else None, hardware)
     restore(network, {name: torch.tensor(tensor) for name, tensor in tensors.items()})
     return network.to(hardware.device).eval()
