@@ -91,4 +91,5 @@ def _is_ours(file: Path) -> bool:
         head = stream.read(ENDS)
         stream.seek(max(file.stat().st_size - ENDS, len(head)))
         ends = head + stream.read()
-    return not head or b"unknown_score" in ends or bool(_SKIPPED.match(head) or _UNFILLED.fullmatch(ends))
+    unfilled = len(ends) == file.stat().st_size and _UNFILLED.fullmatch(ends)
+    return not head or b"unknown_score" in ends or bool(_SKIPPED.match(head) or unfilled)

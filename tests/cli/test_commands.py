@@ -2,8 +2,10 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from unida import Adapter
 
@@ -89,3 +91,17 @@ def test_cache_shows_and_clears(run, unida):
 
 def test_the_command_and_the_api_have_one_default(run):
     assert Adapter.load(run).method == Adapter().method == "auto"
+
+
+def test_boxes_go_through_a_run_and_out_in_other_formats(unida, folders, tiny_options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    photo, header = folders[1] / "red/red0.png", "photo,scan,xmin,ymin,xmax,ymax\n"
+    Path("boxes.csv").write_text(header + f"{photo},{photo},0,0,20,20\n{photo},{photo},10,10,40,30\n")
+    column = ("--path-column", "scan")
+    assert unida("adapt", folders[0], "boxes.csv", "--out", "run", *tiny_options, *column)[0] == 0
+    assert [row["xmax"] for row in rows(Path("run/predictions.csv"))] == ["20", "40"]
+    assert unida("sort", "run", "--out", "sorted")[0] == 0
+    assert sorted(Image.open(file).size for file in Path("sorted").rglob("*.*")) == [(20, 20), (30, 20)]
+    out = unida("predict", "run", "boxes.csv", "--out", "coco.json", "--format", "coco", "--json", *column)[1]
+    assert json.loads(out)["images"] == len(json.loads(Path("coco.json").read_text())["annotations"]) == 2
+    assert Adapter.load("run")._repr_html_().count("<img") == 2

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from unida.cli import options
 from unida.cli.printing import print_run
 from unida.errors import UnidaError
-from unida.guard import check_output, check_run_folder
+from unida.guard import check_output
 
 IMAGES = "More images to label; may be repeated."
 
@@ -21,6 +21,7 @@ def suggest(
     count: Annotated[int, Option(metavar="N", min=1, help="How many.")] = 10,
     random: Annotated[bool, Option("--random", help="Draw a fair sample to check, for `accept`.")] = False,
     overwrite: options.OverwriteFile = False,
+    weights: options.Weights = None,
     method: options.OwnMethod = None,
 ) -> None:
     """List the target images whose labels would help most."""
@@ -30,7 +31,7 @@ def suggest(
     from unida import Adapter
     from unida.data.tables import write_table
 
-    chosen = Adapter.load(run, method=method).suggest(count, random=random).typed(str)
+    chosen = Adapter.load(run, weights=weights, method=method).suggest(count, random=random).typed(str)
     if not len(chosen):
         raise UnidaError(f"Every image of {run} has a label already. Add more with `unida update --target`.")
     write_table(out, ("path", "label", "predicted"), zip(chosen.path, [""] * len(chosen), chosen.label, strict=True))
@@ -61,11 +62,10 @@ def update(
     """Make a new run from an old one, with more labels, images or classes. The old images are not needed."""
     if out.exists() and run.exists() and out.samefile(run):
         raise UnidaError(f"{out} is the run that is being read. Give the new run a folder of its own.")
-    check_run_folder(
-        out, overwrite, filter(None, [*(labels or ()), *(target or ()), *(source or ()), classes, weights])
-    )
     from unida import Adapter
+    from unida.runs.folder import Run
 
+    Run(out).claim(overwrite, filter(None, [*(labels or ()), *(target or ()), *(source or ()), classes, weights]))
     adapter = Adapter.load(run, weights=weights, device=device, precision=precision)
     names = _renames(rename or [], [str(name) for name in adapter.classes_])
     adapter.update(
@@ -91,12 +91,13 @@ def accept(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     path_column: options.PathColumn = None,
     label_column: options.LabelColumn = None,
+    weights: options.Weights = None,
     method: options.OwnMethod = None,
 ) -> None:
     """Set the confidence from which a run's labels need no person."""
     from unida import Adapter
 
-    adapter = Adapter.load(run, method=method)
+    adapter = Adapter.load(run, weights=weights, method=method)
     found = adapter.accept(checked, precision, path_column=path_column, label_column=label_column)
     adapter.save(run, overwrite=True)
     if as_json:

@@ -69,7 +69,7 @@ def reference(picture: Picture) -> Any:
     """A JSON value from which `picture_at` finds it again; None for a picture in memory."""
     match picture:
         case Box(photo, corners):
-            return {"photo": reference(photo), "box": list(corners)}
+            return (held := reference(photo)) and {"photo": held, "box": list(corners)}
         case Cell(table, column, row):
             return {"parquet": reference(table), "column": column, "row": row}
         case Member(archive, at):

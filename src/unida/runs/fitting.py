@@ -64,11 +64,7 @@ def fit(
 
 def finish(model: Model, data: RunData, known: Mapping[str, Any], started: float) -> Result:
     """Fit the default method, if it is the model's, and answer for the target. `known` starts the record."""
-    found: dict[str, Any] = {}
-    if model.method == DEFAULT:
-        model, fit = fit_auto(model, data)
-        learner = ActiveLearner(model, data) if data.labels else None
-        model, found = learner.model if learner else model, record.of_fit(fit, data, learner)
+    model, found = _auto_with_labels(model, data) if model.method == DEFAULT else (model, {})
     predictions = model.predict(data.target)
     seconds = round(time.perf_counter() - started, 2)
     return Result(model, data, predictions, record.complete({**known, **found, "seconds": seconds}, data, predictions))
@@ -77,6 +73,12 @@ def finish(model: Model, data: RunData, known: Mapping[str, Any], started: float
 def spelt_as(descriptions: Mapping[str, str], classes: Collection[str]) -> dict[str, str]:
     """`--classes`, with the names that the run has already in the run's spelling."""
     return {match_class(name, classes).name or name: text for name, text in descriptions.items()}
+
+
+def _auto_with_labels(model: Model, data: RunData) -> tuple[Model, dict[str, Any]]:
+    model, fit = fit_auto(model, data)
+    learner = ActiveLearner(model, data) if data.labels else None
+    return learner.model if learner else model, record.of_fit(fit, data, learner)
 
 
 def _check(plan: Plan, inputs: Inputs) -> None:

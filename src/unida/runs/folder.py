@@ -17,7 +17,7 @@ from unida.data.pictures import picture_at, reference
 from unida.data.tables import write_table
 from unida.errors import UnidaError
 from unida.features.weights import sha256
-from unida.files import replacing, write_bytes, write_json
+from unida.files import replacing, write_json
 from unida.guard import JOURNAL, check_run_folder, run_files
 from unida.model.domain import Domain
 from unida.model.predictions import Predictions
@@ -132,7 +132,12 @@ class Run:
         assert predictions.embeddings is not None
         self.write_answers(result)
         halves = predictions.embeddings.astype(np.float16, copy=False)
-        write_bytes(self.target, safetensors.numpy.save({"embeddings": halves}))
+        try:
+            with replacing(self.target) as draft:
+                safetensors.numpy.save_file({"embeddings": halves}, draft)  # as bytes, it would be held twice more
+                shutil.copymode(self.record, draft)  # or only its owner could read it
+        except SafetensorError as error:
+            raise UnidaError(f"Could not write {self.target.name} ({error}). Check that the disk has room.") from None
         skipped = [(side, *each) for side in SIDES for each in result.record[side]["skipped"].items()]
         write_table(self.skipped, ("domain", "path", "reason"), skipped)
         domains = {side: _describe_domain(getattr(data, side)) for side in SIDES}

@@ -35,7 +35,7 @@ class Journal:
         """Those in force, oldest first."""
         edits: list[Edit] = []
         for line in self.file.read_bytes().splitlines() if self.file.exists() else ():
-            with suppress(ValueError):  # a torn line was never reported as saved
+            with suppress(ValueError, KeyError, TypeError):  # a torn line was never reported as saved
                 if (edit := json.loads(line))["op"] == "undo":
                     del edits[-1:]
                 else:
