@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 from toys import assert_exported, shifted_embeddings
@@ -38,6 +39,8 @@ def test_every_method_on_embeddings(method, tiny, tmp_path):
 def test_the_default_with_labels_and_a_cut(unknowns, tmp_path):
     source, (target, truth) = shifted_embeddings(new=3 * unknowns)
     adapter = Adapter(unknowns=unknowns).fit(source, target, labels={0: truth[0], len(truth) - 1: truth[-1]})
-    assert adapter.accept(dict(enumerate(truth)), 0.8).cut is not None
+    answers = adapter.predictions_
+    sure = answers.confidence > np.median(answers.confidence)
+    assert adapter.accept(dict(enumerate(np.where(sure, answers.label, "class 7"))), 0.8).cut is not None
     adapter.export(tmp_path / "model.onnx")
     assert_exported(tmp_path / "model.onnx", target + 0.01, adapter.predict(target + 0.01))

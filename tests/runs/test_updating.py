@@ -121,11 +121,11 @@ def test_suggest_check_accept_and_lose_the_cut(unida, tmp_path, monkeypatch):
     assert unida("suggest", "run", "--count", "100", "--random", "--out", "check.csv")[0] == 0
     sample = rows("check.csv")
     assert list(sample[0]) == ["path", "label", "predicted"] and not any(row["label"] for row in sample)
-    paths = [row["path"] for row in sample]
-    assert len(set(paths) - {"0"}) == 100
+    assert len({row["path"] for row in sample} - {"0"}) == 100
 
     def fill(count):
-        cells = (f"{path},{TRUTH[int(path)] if number < count else ''}\n" for number, path in enumerate(paths))
+        """The person agrees with the model."""
+        cells = (f"{row['path']},{row['predicted'] * (number < count)}\n" for number, row in enumerate(sample))
         Path("check.csv").write_text(f"path,label\n0,{TRUTH[0]}\n" + "".join(cells))
 
     fill(10)

@@ -14,7 +14,7 @@ from unida import Adapter
 PROGRAM = """
 import os, pickle, sys
 from pathlib import Path
-import unida
+import torch, unida
 from unida.features.backbone import Backbone
 from unida.training import checkpoint
 
@@ -26,6 +26,10 @@ Backbone.run_trunk = lambda self, *views: seen.append(len(views[0])) or run_trun
 run = Backbone.__call__
 Backbone.__call__ = lambda self, views: seen.append(len(views)) or run(self, views)
 checkpoint.SAVE_EVERY = 0
+
+def state(adapter):
+    learnt = adapter._model.anchors or adapter._model.network
+    return {name: torch.tensor(each) for name, each in learnt.tensors.items()}
 
 def stop(stage, step, predictions):
     if step == 3:
