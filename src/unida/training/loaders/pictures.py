@@ -39,7 +39,7 @@ class FeatureLoader(PictureLoader):
 
     def __init__(self, pictures: Sequence[Picture], engine: Engine, opened: Cache) -> None:
         super().__init__(entries := feature_entries(pictures, engine, opened))
-        self._feature: Callable[[Request], np.ndarray] = cache(lambda view: np.frombuffer(entries[view], np.float32))
+        self._feature: Callable[..., np.ndarray] = cache(lambda view: np.frombuffer(entries[view], np.float32))
 
     def fetch(self, requests: Sequence[Request], random_crops: Sequence[RandomCrop] = ()) -> Tensor:
         return torch.from_numpy(np.stack([self._feature(request) for request in requests]))
