@@ -46,7 +46,8 @@ class Engine:
     @property
     def arithmetic(self) -> str:
         """int8 only where it is known to keep the features, and the user has not chosen."""
-        known = self.spec.name == SIGLIP and self.spec.finetune == "none" and platform.machine() in ("x86_64", "AMD64")
+        frozen = self.spec.finetune == "none" and not self.spec.live
+        known = frozen and self.spec.name == SIGLIP and platform.machine() in ("x86_64", "AMD64")
         free = self.library == "openvino" and self.hardware.asked_precision is None
         return "int8" if known and free else self.hardware.precision
 
