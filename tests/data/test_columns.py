@@ -20,6 +20,8 @@ def listed(tmp_path, text, **columns):
         "a.jpg,0,mug\nb.jpg,1,pen\nc.jpg,0,mug\n",
         ",photo,species,width,score,source\n0,a.jpg,mug,5,1,web\n1,b.jpg,pen,6,0,web\n2,c.jpg,mug,5,1,web\n",
         "filename, mug, pen, Unlabeled\na.jpg, 1, 0, 0\nb.jpg, 0, 1, 0\nc.jpg, 1, 0, 0\nd.jpg, 0, 0, 1\n",
+        "image,mug,pen,row,set\na.jpg,1E+00,NA,7,x\nb.jpg,0,1,8,x\nc.jpg,1,0,9,x\n",
+        "path,label,left,right\na.jpg,mug,1,2\nb.jpg,pen,1,2\nc.jpg,mug,1,2\n",
         "image,mug,pen\na.jpg,1.0,0.0\nb.jpg,False,True\nc.jpg,1,\n",
         "image,kind,blurred,cropped\na.jpg,mug,0,0\nb.jpg,pen,0,0\nc.jpg,mug,0,0\n",
     ],
@@ -62,6 +64,7 @@ def test_a_targets_labels_are_not_read(tmp_path):
         ("path,label,l,t,r,b\na.jpg,mug,2,2,9,9\na.jpg,pen,3,3,8,8\n", "seems to hold boxes, in columns l, t, r, b"),
         ("path,label,xmin,ymin,xmax\na.jpg,mug,1,2,3\n", "only part of a box"),
         ("path,label,xmin,ymin,xmax,ymax\na.jpg,mug,1,2,3,far\n", "line 2: the box 1, 2, 3, far"),
+        ('path,label,xmin,ymin,xmax,ymax\na.jpg,mug,1,2,"1,300",4\n', "not four plain numbers"),
         ('path,label,box\na.jpg,mug,"[1, 2, 3, 4]"\n', "in an order that it does not tell"),
     ],
 )

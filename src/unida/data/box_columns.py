@@ -34,7 +34,7 @@ def read_boxes(table: Table) -> tuple[list[Any], set[str]]:
     short = {re.sub(r"^(boundingbox|b?box|bb)", "", bare(name)): name for name in ordered}
     found = {role: short[name] for role, spellings in SPELLINGS.items() if (name := called(short, spellings))}
     if not (form := next((form for form in FORMS if set(form) <= found.keys()), None)):
-        if found.keys() & {"xmax", "ymax"} and found.keys() & {"xmin", "ymin"}:
+        if len(found.keys() & set(FORMS[0])) == 3:
             raise UnidaError(f"{table.origin} has only part of a box: {', '.join(found.values())}. {ADVICE}.")
         return _packed(table)
     names = [found[role] for role in form]
@@ -65,21 +65,23 @@ def _boxes(table: Table, rows: list[Any], form: tuple[str, ...]) -> list[Any]:
         if not math.isfinite(a + b + c + d):
             if not all(map(is_missing, cells[:4])):
                 raise UnidaError(
-                    f"{table.where(row)}: the box {', '.join(map(as_text, cells[:4]))} is not four numbers."
+                    f"{table.where(row)}: the box {', '.join(map(as_text, cells[:4]))} is not four plain numbers."
                 )
             boxes.append(None)
             continue
         a, b = (a - c / 2, b - d / 2) if form[0] == "x" else (a, b)
         c, d = (a + c, b + d) if form[2] == "width" else (c, d)
         known = len(size) == 2 and all(0 < each < math.inf for each in size)
-        boxes.append(((min(a, c), min(b, d), max(a, c), max(b, d)), tuple(size) if known else ()))
+        boxes.append(((a, b, c, d), tuple(size) if known else ()))
     if all(max(box[0]) < 1.5 for box in boxes if box):
         return [box and (box[0], FRACTIONS) for box in boxes]
     return boxes
 
 
 def _number(cell: Any) -> float:
+    if isinstance(cell, str) and "," in cell and not re.fullmatch(r"[1-9],\d{3}", cell):  # which may be thousands
+        cell = cell.replace(",", ".")
     try:
-        return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
+        return float(cell)
     except (TypeError, ValueError):
         return math.nan

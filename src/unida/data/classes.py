@@ -36,7 +36,7 @@ def as_text(cell: object) -> str:
 
 def class_name(label: object) -> str:
     """A source label as a class name. A class called "unknown" is renamed, so it never reads as rejection."""
-    name = composed(str(label)).strip()
+    name = composed(str(label)).replace("\xa0", " ").strip()
     return f"{name} (class)" if name.lower() == UNKNOWN else name
 
 

@@ -18,7 +18,7 @@ NO_LABELS = re.compile(  # columns that describe an image or its row
     r"id|index|unnamed\d*|indexlevel\d*|split|subset|fold|width|height|(file)?size|date|time(stamp)?|url|licen[cs]e"
     r"|notes?|comments?|caption|description|score|confidence|predicted|coco"
 )
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?(e-?\d+)?")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 
 class Columns(NamedTuple):
@@ -46,7 +46,7 @@ def entries_of(table: Table, columns: Columns, labelled: bool = True, guess: boo
     if labelled and (label := _chosen(table, columns.label, columns.required) or called(rest, LABELS)):
         labels = _texts(table, label)
     elif labelled:
-        labels = _one_hot(table, rest) or (guess and _guessed(table, rest)) or labels
+        labels = _unnamed_labels(table, rest, guess) or labels
     entries = {row: Entry(name, HERE, labels[row]) for row, name in enumerate(names) if name}
     if len(entries) < len(names) and (lost := [row for row, name in enumerate(names) if labels[row] and not name]):
         raise UnidaError(f"{table.where(lost[0])}: a label but no path. Give both.")
@@ -59,10 +59,11 @@ def entries_of(table: Table, columns: Columns, labelled: bool = True, guess: boo
 def _chosen(table: Table, name: str | None, required: bool) -> str | None:
     if name is None or name in table.columns:
         return name
-    numbered = {str(number): each for number, each in enumerate(table.columns, 1)}
-    if not (found := called(table.columns, [bare(name)]) or (required and numbered.get(name))) and required:
-        raise UnidaError(f"{table.origin} has no column {name!r}. Its columns are {some(table.columns, 20)}.")
-    return found or None
+    if not (found := called(table.columns, [bare(name)])):
+        if required:
+            raise UnidaError(f"{table.origin} has no column {name!r}. Its columns are {some(table.columns, 20)}.")
+        log.warning("%s has no column %r, so it is read as if none were chosen.", table.origin, name)
+    return found
 
 
 def _path_column(table: Table, taken: Collection[str]) -> str | None:
@@ -92,53 +93,56 @@ def _texts(table: Table, column: str) -> list[str]:
     return texts
 
 
-def _one_hot(table: Table, names: list[str]) -> list[str] | None:
-    """A column for each class, with a 1 where the image is of it."""
-    meaning = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
-    values = {name: _distinct(table.columns[name]) for name in names if not NO_LABELS.fullmatch(bare(name))}
-    classes = [name for name, each in values.items() if each != {""} and {x.lower() for x in each} <= meaning.keys()]
-    if len(classes) < 2 or any(name not in classes and _may_label(each) for name, each in values.items()):
-        return None
-    labels = [""] * len(table.columns[classes[0]])
-    for name in classes:
-        for row, cell in enumerate(table.columns[name]):
-            if meaning[as_text(cell).lower()] and not means_unlabelled(name):
-                if labels[row]:
-                    raise UnidaError(
-                        f"{table.where(row)}: the image is marked both {labels[row]} and {name}. "
-                        "Give each one class, or choose a column with --label-column."
-                    )
-                labels[row] = name
-    return labels
-
-
-def _guessed(table: Table, names: list[str]) -> list[str] | None:
+def _unnamed_labels(table: Table, names: list[str], guess: bool) -> list[str] | None:
+    """From one-hot columns, or with `guess` from the only column that can hold classes."""
     values = {name: _distinct(table.columns[name]) for name in names if not NO_LABELS.fullmatch(bare(name))}
     fit = [name for name, each in values.items() if _may_label(each)]
-    if not fit:
-        return None
-    count = len(table.columns[fit[0]])
-    words = [name for name in fit if not all(_NUMBER.fullmatch(each) for each in values[name] if each)]
+    flags = [name for name in fit if all(_flag(each) is not None for each in values[name])]
+    words = [name for name in fit if name not in flags and not all(map(_NUMBER.fullmatch, values[name] - {""}))]
     fit = [name for name in fit if len(values[name]) > 1] or fit
-    fit = [name for name in fit if name in words or len(values[name]) < count] or fit  # not the rows' numbers
+    fit = [name for name in fit if name in (*words, *flags) or len(values[name]) < len(table.columns[name])] or fit
+    if len(flags) > 1 and set(fit) <= set(flags):
+        return _one_hot(table, flags)
 
     def same_classes(a: str, b: str) -> bool:
         pairs = set(zip(map(str, table.columns[a]), map(str, table.columns[b]), strict=True))
         return len(pairs) == len(values[a]) == len(values[b])
 
+    if not fit or not guess:
+        return None
     fit = [name for name in fit if name in words or not any(same_classes(name, each) for each in words if each in fit)]
     if len(fit) > 1:
         examples = (f"{name} (such as {max(values[name])[:30]!r})" for name in fit)
-        raise UnidaError(f"{table.origin}: the labels could be in column {some(examples, 20)}. Give --label-column.")
+        fix = "Give --label-column" + (", or keep only the one-hot columns" if len(flags) > 1 else "")
+        raise UnidaError(f"{table.origin}: the labels could be in column {some(examples, 20)}. {fix}.")
     if len(table.columns) > 2:
         log.info("%s: the labels are read from column %s.", table.origin, fit[0])
     return _texts(table, fit[0])
 
 
+def _one_hot(table: Table, classes: list[str]) -> list[str]:
+    labels = [""] * len(table.columns[classes[0]])
+    for name in (each for each in classes if not means_unlabelled(each)):
+        marks = {cell for cell in set(table.columns[name]) if _flag(as_text(cell))}
+        for row in (row for row, cell in enumerate(table.columns[name]) if cell in marks):
+            if labels[row]:
+                raise UnidaError(
+                    f"{table.where(row)}: the image is marked both {labels[row]} and {name}. "
+                    "Give each one class, or choose a column with --label-column."
+                )
+            labels[row] = name
+    return labels
+
+
+def _flag(text: str) -> bool | None:
+    if _NUMBER.fullmatch(text):
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    return {"": False, "false": False, "true": True}.get(text.lower())
+
+
 def _distinct(cells: list[Any]) -> set[str]:
-    plain = set(map(type, cells)) <= {str, int, float, bool}
-    texts = map(as_text, set(cells) if plain else (each or None for each in cells))
-    return {"" if is_missing(text) else text for text in texts}
+    texts = map(as_text, (None if cell == [] else cell for cell in cells) if list in map(type, cells) else cells)
+    return {"" if is_missing(text) else text for text in set(texts)}
 
 
 def _may_label(values: set[str]) -> bool:
@@ -151,5 +155,8 @@ def _refuse_unnamed_boxes(table: Table, names: list[str], rest: list[str]) -> No
     """Reading such a table without its boxes would give each the whole photo."""
     firsts = {name: {as_text(cell) for cell in table.columns[name][:100]} - {""} for name in rest}
     numeric = [name for name, each in firsts.items() if all(map(_NUMBER.fullmatch, each)) and each - {"0", "1"}]
-    if len(numeric) >= 4 and (all(map(str.isdecimal, rest)) or len(set(names)) < len(names)):
+    if len(numeric) < 4:
+        return
+    rows = set(zip(names, *(map(str, table.columns[name]) for name in numeric), strict=False))
+    if all(map(str.isdecimal, rest)) or len(rows) > len(set(names)):  # no header, or one photo with several sets
         raise UnidaError(f"{table.origin} seems to hold boxes, in columns {some(numeric)}. {ADVICE}.")

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 HEADER_WITHIN = 20  # lines
 PATHS = ("path", "filepath", "imagepath", "file", "filename", "imagefile", "image", "img", "imagename")
-IDS = ("imageid", "imgid", "fileid", "photoid", "id", "idcode", "name")
+IDS = ("imageid", "imgid", "fileid", "photoid", "id", "idcode", "name")  # the last may be anything's
 LABELS = ("label", "class", "classname", "labelname", "category", "labels")
 
 

@@ -6,7 +6,7 @@ import zipfile
 from unida.data.archives import File
 from unida.data.classes import as_text
 from unida.data.formats.base import MAX_BYTES, Table, read_bytes, understood
-from unida.data.headers import HEADER_WITHIN, PATHS, called, column_names, find_start, names_image
+from unida.data.headers import HEADER_WITHIN, IDS, PATHS, called, column_names, find_start, names_image
 from unida.errors import UnidaError
 
 
@@ -29,14 +29,17 @@ def sheets(file: File) -> list[list[list[str]]]:
 
 
 def read(file: File) -> Table:
-    def names_images(rows: list[list[str]]) -> bool:
-        return any(called(row, PATHS) or any(map(names_image, row)) for row in rows[:HEADER_WITHIN])
-
-    rows = max(sheets(file), key=names_images, default=[])
-    first, _, headed = find_start(
-        file, {"cell": rows[: HEADER_WITHIN + 1]}, [any(map(names_image, row)) for row in rows[: HEADER_WITHIN + 1]]
+    found = sheets(file)
+    rows = next(
+        (each for each in found if any(map(_names_images, each[:HEADER_WITHIN]))), max(found, key=len, default=[])
     )
+    top = rows[: HEADER_WITHIN + 1]
+    first, _, headed = find_start(file, {"cell": top}, [any(map(names_image, row)) for row in top])
     names = column_names(file, first, rows[first] if headed else [""] * len(rows[first]))
     first += headed
     columns = {name: [row[column] for row in rows[first:]] for column, name in enumerate(names)}
     return Table(str(file), columns, range(first + 1, len(rows) + 1))
+
+
+def _names_images(row: list[str]) -> bool:
+    return bool(called(row, (*PATHS, *IDS[:-1]))) or any(map(names_image, row))

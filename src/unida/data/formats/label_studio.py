@@ -39,7 +39,9 @@ def read(file: object, tasks: Any) -> Table:
                 if "rectanglelabels" in value:
                     boxes.append(_box(data[key], result | value) | ({} if done else {"label": None}))
                 elif done and ("choices" in value or "taxonomy" in value):
-                    record[result["from_name"]] = value.get("choices") or ["/".join(way) for way in value["taxonomy"]]
+                    record[str(result["from_name"])] = value.get("choices") or [
+                        "/".join(way) for way in value["taxonomy"]
+                    ]
             records += boxes or [record]
         return Table.of(file, _boxes_if_any(records))
 
