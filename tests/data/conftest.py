@@ -63,3 +63,9 @@ def predicted():
         return predictions
 
     return make
+
+
+@pytest.fixture
+def fiftyone(monkeypatch):
+    monkeypatch.setenv("FIFTYONE_DO_NOT_TRACK", "true")
+    return pytest.importorskip("fiftyone")

@@ -105,3 +105,32 @@ def test_supervision(shelf, seen, predicted, tmp_path):
     merged = sv.Detections.merge(list(back.annotations.values()))
     assert [back.classes[number] for number in merged.class_id] == ["pen", "unknown", "mug"]
     assert merged.xyxy.tolist() == [list(corners) for _, _, corners in shelf.boxes]
+
+
+def test_fiftyone(fiftyone, plain, shelf, seen, predicted, tmp_path):
+    fo, tagged, boxed = fiftyone, fiftyone.Dataset(), fiftyone.Dataset()
+    for name, label in zip(plain.names, plain.labels, strict=True):
+        tagged.add_sample(fo.Sample(str(plain.folder / name), truth=fo.Classification(label=label)))
+    for photo in ("a b.png", "c.png"):
+        boxes = [
+            fo.Detection(label=label, bounding_box=[a / 80, b / 40, (c - a) / 80, (d - b) / 40])
+            for name, label, (a, b, c, d) in shelf.boxes
+            if name == photo
+        ]
+        boxed.add_sample(fo.Sample(str(shelf.folder / "images" / photo), truth=fo.Detections(detections=boxes)))
+    tagged.export(str(tmp_path / "tree"), fo.types.ImageClassificationDirectoryTree)
+    tagged.export(str(tmp_path / "csv"), fo.types.CSVDataset, fields={"filepath": "path", "truth.label": "kind"})
+    assert seen(tmp_path / "tree") == seen(tmp_path / "csv/labels.csv") == plain.seen
+    for kind in ("COCODetectionDataset", "VOCDetectionDataset", "YOLOv4Dataset", "YOLOv5Dataset", "CVATImageDataset"):
+        boxed.export(str(tmp_path / kind), getattr(fo.types, kind))
+        assert seen(tmp_path / kind) == shelf.seen, kind
+
+    photos = shelf.folder / "images"
+    write_predictions(
+        predicted(read_target(shelf.names, photos), ["pen", "unknown", "mug"]), tmp_path / "out.json", "coco"
+    )
+    back = fo.Dataset.from_dir(
+        None, fo.types.COCODetectionDataset, str(photos), str(tmp_path / "out.json"), label_types="detections"
+    )
+    assert back.values("ground_truth.detections.label") == [["pen", "unknown"], ["mug"]]
+    assert back.values("ground_truth.detections.confidence") == [[0.25, 0.5], [0.75]]
