@@ -58,9 +58,8 @@ def predicted():
         names, labels = np.array(images.names, dtype=object), np.array(labels, dtype=object)
         scores, groups = np.linspace(0.25, 0.75, len(names), dtype=np.float32), np.full(len(names), "", dtype=object)
         classes = sorted(set(labels) - {"unknown"})
-        predictions = Predictions(names, labels, labels, scores, 1 - scores, groups, classes)
-        vars(predictions)["pictures"] = images.items
-        return predictions
+        pictures = np.fromiter(images.items, object)
+        return Predictions(names, labels, labels, scores, 1 - scores, groups, classes, pictures=pictures)
 
     return make
 

@@ -47,7 +47,7 @@ def predictions_html(predictions: "Predictions") -> str:
 
 
 def _images(predictions: "Predictions", rows: np.ndarray) -> str:
-    pictures = getattr(predictions, "pictures", None)
+    pictures = predictions.pictures
     found = {row: pictures[row] for row in rows if pictures is not None and pictures[row] is not None}
     tags = (
         f'<img src="data:image/jpeg;base64,{jpeg}" alt="{escape(str(predictions.path[row]))}" style="display:inline">'

@@ -54,7 +54,7 @@ def write_predictions(
     if write is parquet.write and len(set(map(type, columns["label"]))) > 1:  # integer classes, and unknown
         columns["label"] = list(map(str, columns["label"]))
     classes = list(dict.fromkeys(map(str, [*predictions.classes, UNKNOWN, *columns["label"]])))
-    pictures = getattr(predictions, "pictures", None)
+    pictures = predictions.pictures
     results = Results(columns, classes, [None] * len(predictions) if pictures is None else list(pictures))
     files = written_files(file, format)
     for each, writer in zip(files, (write, label_studio.write_configuration), strict=False):
