@@ -93,7 +93,7 @@ def test_yolo_boxes_detections_and_outlines(numbers, shelf, seen):
 
 
 def test_captions_are_not_boxes(plain, seen):
-    (plain.folder / "mug/1.txt").write_text("2 mugs on a desk")
+    (plain.folder / "mug/1.txt").write_text("2 mugs in a café", encoding="cp1252")
     assert seen(plain.folder) == plain.seen
 
 

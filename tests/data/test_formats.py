@@ -53,6 +53,12 @@ def test_parquet_with_the_images_inside(plain, seen, tmp_path):
     )
 
 
+def test_parquet_bytes_are_images_only_if_they_are(frame, plain, seen, tmp_path):
+    frame.assign(data=[(plain.folder / name).read_bytes() for name in plain.names]).to_parquet(tmp_path / "a.parquet")
+    frame.assign(checksum=b"\x01").to_parquet(tmp_path / "b.parquet")
+    assert seen(tmp_path / "a.parquet") == seen(tmp_path / "b.parquet", plain.folder) == plain.seen
+
+
 def test_a_missing_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     (tmp_path / "a.parquet").touch()
@@ -78,8 +84,9 @@ def test_a_folders_metadata_labels_it(plain, seen, tmp_path):
     assert seen(tmp_path / "hub") == plain.seen
 
 
-def test_class_folders_outrank_metadata_without_labels(plain, seen):
-    (plain.folder / "metadata.csv").write_text("file_name,photographer\nmug/1.png,Ann\n")
+@pytest.mark.parametrize("text", ["file_name,camera\nmug/1.png,x", "file,day,rain\nmug/1.png,1,1", "camera,lens\nx,y"])
+def test_class_folders_outrank_metadata_without_labels(text, plain, seen):
+    (plain.folder / "metadata.csv").write_text(text)
     assert seen(plain.folder) == plain.seen
     assert read_target(plain.folder).names == plain.names
 

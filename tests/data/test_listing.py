@@ -160,6 +160,12 @@ def test_ids_find_their_files(tmp_path):
     assert read_source(tmp_path / "labels.csv", tmp_path / "train_images")[0].items[:2] == images.items[:2]
 
 
+def test_a_missing_image_is_not_taken_from_another_split(tmp_path):
+    touch(tmp_path, "training/1.png", "test/2.png")
+    (tmp_path / "train.csv").write_text("id,label\n1,oak\n2,elm\n")
+    assert read_source(tmp_path / "train.csv")[0].names == ["training/1.png", "2"]
+
+
 def test_two_paths_are_never_taken_for_one_file(tmp_path):
     touch(tmp_path, "1.jpg")
     with pytest.raises(UnidaError, match=r"both could be 1\.jpg"):

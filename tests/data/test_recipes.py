@@ -57,10 +57,11 @@ def test_boxes_get_the_answers_of_their_crops(run, unida, folders):
     rows = ["file,kind,x,y,w,h"]
     for number, file in enumerate(files):
         shelf.paste(Image.open(file), (48 * number, 0))
-        rows.append(f"shelf.png,{file.parent.name},{48 * number},0,48,40")
-    shelf.save("shelf.png")
+        rows.append(f"shelf/1.png,{file.parent.name},{48 * number},0,48,40")
+    Path("shelf").mkdir()
+    shelf.save("shelf/1.png")
     Path("boxes.csv").write_text("\n".join(rows))
-    Path("last.csv").write_text(f"{rows[0]}\nshelf.png,lemon,817,1,47,39")
+    Path("last.csv").write_text(f"{rows[0]}\nshelf/1.png,lemon,817,1,47,39")
     assert unida("predict", "run", "boxes.csv", "--out", "boxes.parquet")[0] == 0
     boxes, crops = Predictions.from_csv("boxes.parquet"), Adapter.load("run").predictions_
     assert (list(boxes.label), boxes.confidence) == (list(crops.label), pytest.approx(crops.confidence, abs=1e-3))

@@ -58,3 +58,12 @@ def test_slips_and_strangers_are_named(caplog):
 def test_ids_longer_paths_and_a_class_called_na(tmp_path):
     (tmp_path / "labels.csv").write_text("id,region\n4,NA\n/home/me/a/1.jpg,EU\n5,#N/A\n")
     assert read_user_labels(tmp_path / "labels.csv", NAMES, ["EU", "NA"]) == {3: "NA", 0: "EU"}
+
+
+def test_another_file_of_the_same_name_gives_no_label(plain, tmp_path, caplog):
+    (tmp_path / "labels.csv").write_text("path,label\nplain/café/1.png,old\nplain/mug/1.png,new\n", encoding="utf-8")
+    for given in (tmp_path / "labels.csv", {plain.folder / "café/1.png": "old", plain.folder / "mug/1.png": "new"}):
+        assert read_user_labels(given, ["1.png"], [], pictures=[plain.folder / "mug/1.png"]) == {0: "new"}
+    assert caplog.text.count("1 labelled images are not in the target") == 2
+    pictures = [plain.folder / name for name in plain.names[1::-1]]
+    assert read_user_labels(plain.folder, ["a/1.png", "b/1.png"], [], pictures=pictures) == {0: "mug", 1: "café"}

@@ -33,7 +33,7 @@ AUTOMATIC = Columns()
 
 
 def entries_of(table: Table, columns: Columns, labelled: bool = True, guess: bool = True) -> dict[int, Entry]:
-    """By row. With `guess`, a label column may have any name, if only one can be meant."""
+    """By row. With `guess`, label columns may have any name, if there is no doubt."""
     boxes, taken = read_boxes(table)
     path = _chosen(table, columns.path, columns.required) or _path_column(table, taken)
     names = _texts(table, path) if path else []
@@ -45,8 +45,8 @@ def entries_of(table: Table, columns: Columns, labelled: bool = True, guess: boo
     labels = [""] * len(names)
     if labelled and (label := _chosen(table, columns.label, columns.required) or called(rest, LABELS)):
         labels = _texts(table, label)
-    elif labelled:
-        labels = _unnamed_labels(table, rest, guess) or labels
+    elif labelled and guess:
+        labels = _unnamed_labels(table, rest) or labels
     entries = {row: Entry(name, HERE, labels[row]) for row, name in enumerate(names) if name}
     if len(entries) < len(names) and (lost := [row for row, name in enumerate(names) if labels[row] and not name]):
         raise UnidaError(f"{table.where(lost[0])}: a label but no path. Give both.")
@@ -93,8 +93,8 @@ def _texts(table: Table, column: str) -> list[str]:
     return texts
 
 
-def _unnamed_labels(table: Table, names: list[str], guess: bool) -> list[str] | None:
-    """From one-hot columns, or with `guess` from the only column that can hold classes."""
+def _unnamed_labels(table: Table, names: list[str]) -> list[str] | None:
+    """From one-hot columns, or from the only column that can hold classes."""
     values = {name: _distinct(table.columns[name]) for name in names if not NO_LABELS.fullmatch(bare(name))}
     fit = [name for name, each in values.items() if _may_label(each)]
     flags = [name for name in fit if all(_flag(each) is not None for each in values[name])]
@@ -108,7 +108,7 @@ def _unnamed_labels(table: Table, names: list[str], guess: bool) -> list[str] | 
         pairs = set(zip(map(str, table.columns[a]), map(str, table.columns[b]), strict=True))
         return len(pairs) == len(values[a]) == len(values[b])
 
-    if not fit or not guess:
+    if not fit:
         return None
     fit = [name for name in fit if name in words or not any(same_classes(name, each) for each in words if each in fit)]
     if len(fit) > 1:

@@ -41,12 +41,12 @@ class Unreadable(Exception):
     """One image cannot be used; the message is the reason."""
 
 
-def is_image(file: File) -> bool:
+def is_image(file: File | bytes) -> bool:
     """Whether the file is named like an image, or starts like one."""
-    if file.suffix.lower() in SUFFIXES:
+    if not isinstance(file, bytes) and file.suffix.lower() in SUFFIXES:
         return True
     try:
-        with file.open("rb") as stream:
+        with _stream(file) as stream:
             Image.open(stream, formats=FORMATS)
     except Exception:
         return False

@@ -60,9 +60,11 @@ def list_labelled(
     fix = "Put each in a folder named for its class" + (
         f", or give {at / tables[0]} if it has labels" if tables else ""
     )
-    loose = [entry.name for entry in entries if not entry.label and "/" not in entry.name]
-    if loose and any(entry.label == entry.name.rpartition("/")[0] != "" for entry in entries):  # beside class folders
-        raise UnidaError(f"{place} has images with no class: {some(loose, 3)}. {fix}.")
+    if any(entry.label == entry.name.rpartition("/")[0] != "" for entry in entries):  # class folders
+        if loose := [entry.name for entry in entries if not entry.label and "/" not in entry.name]:
+            raise UnidaError(f"{place} has images with no class: {some(loose, 3)}. {fix}.")
+        if empty := empty_folders(at, [entry.name for entry in entries], without):
+            log.warning("%s has folders with no images, which are not classes: %s.", place, some(empty))
     return with_classes(entries, place, fix)
 
 
@@ -165,6 +167,4 @@ def _in_folder(folder: File, columns: Columns, labelled: bool, without: Collecti
         return sorted(entries, key=lambda entry: entry.name.split("/"))
     if splits:
         log.warning("%s: the classes below %s are pooled.", folder, some(splits))
-    if labelled and columns.required and (empty := empty_folders(folder, images, without)):
-        log.warning("%s has folders with no images, which are not classes: %s.", folder, some(empty))
     return [Entry(name, folder, label) for name, label in zip(images, labels, strict=True)]

@@ -1,18 +1,22 @@
 """Finding the images that a table names: among files, or among the names of a run."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from unida.data.archives import File, entered
 from unida.data.boxes import same_boxes
 from unida.data.entries import HERE, Entry
 from unida.data.folders import files_in
 from unida.data.headers import names_image
-from unida.data.images import SUFFIXES
+from unida.data.images import SUFFIXES, Unreadable, digest
 from unida.data.names import Names, plain
-from unida.data.pictures import split_name
+from unida.data.pictures import Box, Photo, file_of, split_name
 from unida.errors import UnidaError
 
 SEARCH_DEPTH = 3  # folders below a table in which its images are looked for
@@ -53,6 +57,43 @@ def respelt(entries: list[Entry], names: Sequence[str], origin: str, all_paths: 
     for entry in entries:
         entry.name = boxes.get(entry.name, entry.name)
     return entries
+
+
+def by_content(entries: list[Entry], folder: Path, names: Sequence[str], pictures: Sequence[Any]) -> list[Entry]:
+    """Give an entry whose file is at hand the name of the image that has its file name and its content.
+
+    Returns those that are another image than any so named, as last week's IMG_0001.jpg is.
+    """
+
+    @cache
+    def content(photo: Photo) -> bytes | None:
+        with suppress(Unreadable):
+            return digest(photo)
+        return None
+
+    namesakes: dict[str, dict[str, Photo]] = defaultdict(dict)
+    for name, picture in zip(names, pictures, strict=True) if entries else ():
+        if file_of(picture):
+            photo = split_name(name)[0]
+            namesakes[posixpath.basename(plain(photo))][photo] = picture.photo if isinstance(picture, Box) else picture
+
+    @cache
+    def known(file_name: str) -> dict[bytes | None, str]:
+        return {content(picture): name for name, picture in namesakes[file_name].items()}
+
+    others = []
+    for entry in entries:
+        photo = split_name(entry.name)[0]
+        file_name, files = (
+            posixpath.basename(plain(photo)),
+            (base / plain(_absolute(photo)) for base in (entry.base, folder)),
+        )
+        if file_name in namesakes and (own := next(filter(None, map(content, files)), None)):
+            if own in known(file_name):
+                entry.name = known(file_name)[own] + entry.name[len(photo) :]
+            elif None not in known(file_name):  # or one that is gone may be it
+                others.append(entry)
+    return others
 
 
 def _leads(entry: Entry) -> bool:

@@ -5,11 +5,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from unida.errors import UnidaError, some
 
+_SPLITS = {"train", "val", "test"}
 _SERVED = re.compile(r"(?:https?://[^/]+)?/data/local-files/\?d=(.*)|(?:https?|s3|gs|azure-blob|file)://([^?]*).*")
 _UPLOAD = re.compile(r"(?:.*/)?upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)")  # Label Studio's
 
@@ -49,9 +50,11 @@ class Names:
             or [self._exact[tail] for tail in tails if tail in self._exact][:1]
             or (self._uploads.get(parts[-1]) or self._uploads.get(unquote(upload[1]), []) if upload else [])
         )
-        if len(candidates) > 1:
-            words = _words(posixpath.splitext(posixpath.basename(portable(origin)))[0]) | _words(folder)
-            candidates = [each for each in candidates if words & _words(posixpath.dirname(each))] or candidates
+        words = _words(posixpath.splitext(posixpath.basename(portable(origin)))[0]) | _words(folder)
+        folders = {each: _words(posixpath.dirname(each)) for each in candidates}
+        if splits := words & _SPLITS:  # the splits often number their images alike
+            candidates = [each for each in candidates if folders[each] & splits or not folders[each] & _SPLITS]
+        candidates = [each for each in candidates if words & folders[each]] or candidates
         if len(candidates) > 1:
             raise UnidaError(
                 f"{origin} names {name}, which could be any of {some(candidates, 3)}. "
@@ -78,5 +81,7 @@ class Names:
         return uploads
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]+", text.lower())) - {"images", "labels", "annotations", "data"}
+@lru_cache(1024)
+def _words(text: str) -> frozenset[str]:
+    text = re.sub(r"(?<![a-z])(train|val|test)(ing|idation|id)", r"\1", text.lower())
+    return frozenset(re.findall(r"[a-z]+|\d+", text)) - {"images", "labels", "annotations", "data"}

@@ -77,7 +77,7 @@ def _with_pictures(origin: str, columns: dict[str, list[Any]]) -> Table:
 
 def _hugging_face(dataset: Any) -> Table:
     rows = dataset.with_format("arrow")[:]
-    images = parquet.image_column(rows.schema)
+    images = parquet.image_column(rows)
     names = {name: feature.names for name, feature in dataset.features.items() if hasattr(feature, "names")}
     table = parquet.from_arrow("The dataset", rows, images, names)
     if images and any(contents := parquet.contents(rows[images])):

@@ -10,7 +10,8 @@ from typing import Any
 from unida.data.classes import MAX_CLASSES, as_text, is_missing, match_class, ordered_classes
 from unida.data.columns import AUTOMATIC, Columns
 from unida.data.entries import HERE, Entry
-from unida.data.listing import labels_in, list_labels, respelt
+from unida.data.listing import labels_in, list_labels
+from unida.data.locating import by_content, respelt
 from unida.data.names import composed, plain
 from unida.data.objects import as_table
 from unida.errors import UnidaError, some
@@ -19,11 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def read_user_labels(
-    given: Any, names: Sequence[str], classes: Sequence[str], columns: Columns = AUTOMATIC
+    given: Any, names: Sequence[str], classes: Sequence[str], columns: Columns = AUTOMATIC, pictures: Any = None
 ) -> dict[int, str]:
     """Labels by the target image's position, from whatever a source may be, or a mapping from path to label.
 
-    Labels are matched to classes by `match_class`. Rows without a label are passed over.
+    Labels are matched to classes by `match_class`. Rows without a label are passed over. With the target's
+    `pictures`, a path that is not one of `names` but leads to a file is matched by that file's content.
     """
     origin, entries = _entries(given, classes, columns)
     if not (entries := [entry for entry in entries if entry.label]):
@@ -32,7 +34,10 @@ def read_user_labels(
     for position, name in enumerate(names):
         positions[plain(name)].append(position)
     written = [plain(entry.name) for entry in entries]
-    respelt(entries, names, origin, all_paths=True)
+    folder = Path(given).parent if isinstance(given, str | os.PathLike) else HERE
+    unsure = [entry for entry in entries if plain(entry.name) not in positions]
+    others = {id(entry) for entry in by_content(unsure, folder, names, pictures)} if isinstance(pictures, list) else ()
+    respelt([entry for entry in entries if id(entry) not in others], names, origin, all_paths=True)
     if strangers := [entry.name for entry in entries if plain(entry.name) not in positions]:
         message = (
             f"{len(strangers):,} labelled images are not in the target: {some(strangers, 3)}. "

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def accept(result: Result, checked: Any, precision: float, columns: Columns) -> tuple[Result, Acceptance]:
     """`checked` gives true labels, as a file or a mapping. The right answer for a class that it lacks is unknown."""
     data, predictions, classes = result.data, result.predictions, result.model.classes
-    truth = read_in_turn([checked], data.target.names, classes, data.former, columns)
+    truth = read_in_turn([checked], data.target.names, classes, data.former, columns, data.target.pictures)
     pool = ~data.labelled & ~data.target.blank
     if not (rows := [row for row in truth if pool[row]]):
         raise UnidaError(

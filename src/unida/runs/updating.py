@@ -59,7 +59,9 @@ def update(old: Result, changes: Changes, hardware: Hardware, columns: Columns) 
         new, clashes = _named_apart(Domain.of(images, _embedded(images, old, hardware)), data.target)
         data, contested = replace(data, target=_without(data.target, new) + new), contested | clashes
         everything += new
-    labels_read = read_in_turn(changes.labels, everything.names, data.all_classes, data.former, columns)
+    labels_read = read_in_turn(
+        changes.labels, everything.names, data.all_classes, data.former, columns, everything.pictures
+    )
     if unclear := sorted(contested.intersection(everything.names[row] for row in labels_read)):
         raise UnidaError(
             f"These labelled paths name both an old image and a new one: {some(unclear, 3)}. "

@@ -14,13 +14,18 @@ log = logging.getLogger(__name__)
 
 
 def read_in_turn(
-    given: Sequence[Any], names: Sequence[str], classes: Sequence[str], former: Mapping[str, str], columns: Columns
+    given: Sequence[Any],
+    names: Sequence[str],
+    classes: Sequence[str],
+    former: Mapping[str, str],
+    columns: Columns,
+    pictures: Any,
 ) -> dict[int, str]:
     """Labels by position, oldest first. A later file wins, and a `former` class name is read as what it became."""
     labels: dict[int, str] = {}
     for each in given:
         known = [name for name in dict.fromkeys([*classes, *labels.values(), *former]) if name != UNKNOWN]
-        read = read_user_labels(each, names, known, columns)
+        read = read_user_labels(each, names, known, columns, pictures)
         if old := sorted(former.keys() & read.values()):
             log.warning("These labels name former classes: %s.", some(f"{name} is now {former[name]}" for name in old))
         read = {row: former.get(name, name) for row, name in read.items()}

@@ -27,11 +27,6 @@ def read(file: File) -> Table:
     return label_studio.unflattened(READERS.get(suffix, text.read)(file))
 
 
-def read_xml(file: File) -> ElementTree.Element:
-    with understood(file, "XML"):
-        return ElementTree.fromstring(read_bytes(file).lstrip())
-
-
 def _json(file: File) -> Table:
     with understood(file, "JSON"):
         try:
@@ -50,16 +45,17 @@ def _json(file: File) -> Table:
     return Table.of(file, content)
 
 
-def _xml(file: File) -> Table:
-    root = read_xml(file)
+def read_xml(file: File, photo: str | None = None) -> Table:
+    with understood(file, "XML"):
+        root = ElementTree.fromstring(read_bytes(file).lstrip())
     if root.tag not in ("annotation", "annotations"):
         raise UnidaError(f"{file} is XML, but neither Pascal VOC nor CVAT: it starts with <{root.tag}>.")
-    return voc.read(file, root) if root.tag == "annotation" else cvat.read(file, root)
+    return voc.read(file, root, photo) if root.tag == "annotation" else cvat.read(file, root)
 
 
 READERS: dict[str, Callable[[File], Table]] = {
     ".json": _json,
-    ".xml": _xml,
+    ".xml": read_xml,
     ".parquet": parquet.read,
     **dict.fromkeys((".jsonl", ".ndjson"), jsonl.read),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), excel.read),

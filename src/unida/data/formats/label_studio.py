@@ -18,7 +18,9 @@ BOOKKEEPING = ("id", "annotation_id", "annotator", "created_at", "updated_at", "
 
 
 def recognises(content: Any) -> bool:
-    return isinstance(content, list) and all(isinstance(each, dict) and "data" in each for each in content[:1])
+    return isinstance(content, list) and all(
+        isinstance(each, dict) and isinstance(each.get("data"), dict) for each in content[:1]
+    )
 
 
 def read(file: object, tasks: Any) -> Table:

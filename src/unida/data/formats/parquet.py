@@ -9,6 +9,7 @@ from typing import Any
 from unida.data.archives import File, stamp
 from unida.data.formats.base import Results, Table, understood
 from unida.data.headers import PATHS, called
+from unida.data.images import is_image
 from unida.data.pictures import Cell, file_of
 from unida.errors import UnidaError
 
@@ -31,28 +32,23 @@ def read(file: File) -> Table:
         schema, groups = parquet.schema_arrow, map(parquet.metadata.row_group, range(parquet.num_row_groups))
         if any(group.total_byte_size > MAX_GROUP_BYTES for group in groups):
             raise UnidaError(f"{file} has a row group of over {MAX_GROUP_BYTES // 10**9} GB. Write smaller ones.")
-        images = image_column(schema)
-        wanted = [each.path for each in parquet.schema if each.physical_type != "BYTE_ARRAY" or _is_text(each)]
-        names = [
-            name
-            for name in schema.names
-            if name != images and any(f"{each}.".startswith(f"{name}.") for each in wanted)
-        ]
-        rows = parquet.read([*names, *({f"{images}.path"} & set(wanted))])
+        first = next(parquet.iter_batches(1), None)
+        images = image_column(first) if first else None
+        names = [field.name for field in schema if "binary" not in str(field.type)]
+        rows = parquet.read([*names, *({f"{images}.path"} & {each.path for each in parquet.schema})])
         features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-        table = from_arrow(
-            file, rows, images, {name: each["names"] for name, each in features.items() if "names" in each}
-        )
-        count = parquet.metadata.num_rows
-        if images and count and _content(next(parquet.iter_batches(1, columns=[images]))[0][0]) is not None:
-            table.contents = [Cell(file, images, row) for row in range(count)]
+        class_names = {name: each["names"] for name, each in features.items() if "names" in each}
+        table = from_arrow(file, rows, images, class_names)
+        if images and first and _content(first[images][0]) is not None:
+            table.contents = [Cell(file, images, row) for row in range(parquet.metadata.num_rows)]
         return table
 
 
-def image_column(schema: Any) -> str | None:
+def image_column(rows: Any) -> str | None:
     """The column of image files' bytes, or of Hugging Face's pairs of `bytes` and `path`."""
-    names = [field.name for field in schema if "binary" in str(field.type) and not str(field.type).startswith("list")]
-    return called(names, PATHS) or next(iter(names), None)
+    names = [field.name for field in rows.schema if "binary" in str(field.type) and "list" not in str(field.type)]
+    shown = (name for name in names if len(rows) and is_image(_content(rows[name][0]) or b""))
+    return called(names, PATHS) or next(shown, None)
 
 
 def from_arrow(origin: object, rows: Any, images: str | None, class_names: dict[str, list[str]]) -> Table:
@@ -83,10 +79,6 @@ def read_cell(cell: Cell) -> bytes:
 def write(file: Path, results: Results) -> None:
     pyarrow = library()
     pyarrow.parquet.write_table(pyarrow.table(results.columns), file)
-
-
-def _is_text(column: Any) -> bool:
-    return column.logical_type.type != "NONE"
 
 
 def _content(scalar: Any) -> bytes | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from unida.data.archives import File
-from unida.data.formats.base import Record, Table, around, box_record, read_text, understood
+from unida.data.formats.base import Record, Table, around, box_record, read_bytes, read_text, understood
 from unida.errors import UnidaError
 
 NAME_FILES = ("data.yaml", "dataset.yaml", "data.yml", "classes.txt", "labels/classes.txt", "obj.names")
@@ -24,16 +24,18 @@ def label_files(images: Sequence[str], others: Collection[str]) -> dict[str, str
     return found
 
 
-def read(folder: File, files: dict[str, str]) -> Table | None:
-    """None if the text files are something else, such as captions."""
-    lines = {photo: read_text(folder / name).splitlines() for photo, name in files.items()}
-    if not _LINE.fullmatch(next((line.strip() for each in lines.values() for line in each if line.strip()), "")):
-        return None
+def recognises(folder: File, files: dict[str, str]) -> bool:
+    """The text files may be something else, such as captions."""
+    texts = (read_bytes(folder / name).decode("ascii", "ignore").replace("\0", "").strip() for name in files.values())
+    return bool(_LINE.fullmatch(next((each.splitlines()[0].strip() for each in texts if each), "")))
+
+
+def read(folder: File, files: dict[str, str]) -> Table:
     settings = _settings(folder, folder / next(iter(files.values())))
     records = [
         _record(photo, line, f"{folder / files[photo]}, line {number}", settings)
-        for photo, each in lines.items()
-        for number, line in enumerate(map(str.strip, each), 1)
+        for photo in files
+        for number, line in enumerate(map(str.strip, read_text(folder / files[photo]).splitlines()), 1)
         if line
     ]
     return Table.of(folder, records)
