@@ -137,7 +137,7 @@ def _cleared(entries: list[Entry], classes: Collection[str] = ()) -> list[Entry]
 
 
 def _in_folder(folder: File, columns: Columns, labelled: bool, without: Collection[File]) -> list[Entry]:
-    images, others = [], []
+    images, others = list[str](), list[str]()
     for name in files_in(folder, without):
         (images if name.lower().endswith(SUFFIXES) or is_image(folder / name) else others).append(name)
     labels, splits = folder_labels(images) if labelled else ([""] * len(images), [])

@@ -23,7 +23,7 @@ class Table:
     origin: str  # for messages
     columns: dict[str, list[Any]]  # under the file's own names, or their numbers from 1 where it has none
     lines: Sequence[int] | None = None  # of its rows, in a text file or a sheet
-    contents: list[Picture] | None = None  # the images, where the table holds them
+    contents: Sequence[Picture] | None = None  # the images, where the table holds them
 
     @classmethod
     def of(cls, origin: object, records: Iterable[Mapping[str, Any]]) -> Self:
