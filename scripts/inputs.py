@@ -22,7 +22,7 @@ from unida.data.images import decode, digest
 from unida.data.inputs import read_source, read_target
 from unida.features.embed import embed_images
 from unida.features.hardware import Hardware
-from unida.features.spec import specify
+from unida.features.spec import DEFAULT_BACKBONE, specify
 
 RESULTS = Path(__file__).parent / "results/inputs.csv"
 
@@ -77,7 +77,7 @@ def measures(folder, options):
     for table in write_tables(folder, options.rows):
         yield timed(f"list {table.suffix}", options.rows, read_source, table)
     places = write_photos(folder, cycle(read_target(options.tiles).items), options.photos)
-    spec, hardware = specify(options.backbone) if options.backbone else specify(), Hardware.find(None, None)
+    spec, hardware = specify(options.backbone, options.weights), Hardware.find(None, None)
     for name, place in places.items():
         yield timed(f"read {name}", 40 * options.photos, without_backbone, place)
     if count := 40 * min(options.photos, options.embedded):
@@ -92,7 +92,8 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--photos", type=int, default=100)
     parser.add_argument("--embedded", type=int, default=100, help="how many of the photos go through the backbone")
-    parser.add_argument("--backbone")
+    parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
+    parser.add_argument("--weights", type=Path)
     parser.add_argument("--out", type=Path, default=RESULTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
