@@ -59,11 +59,12 @@ def _best_sequence(
 ) -> np.ndarray:
     """The cuts to test. A high start has too few checks above it to pass, and a low one has too many errors.
 
-    The arguments are of the bands between cuts. This takes the sequence that accepts most on imagined checks.
-    Their odds of error are the model's own, times a factor from 1/30 to 3, since it may be too modest or too sure.
+    The arguments are of the bands between cuts. This takes the sequence that accepts most on imagined checks. Their
+    odds of error are the model's own, scaled and tilted at random, since it may be too modest or too sure.
     """
     random, sure, reached = np.random.default_rng(0), np.clip(confidences, 0.001, 0.999), np.cumsum(shares)
-    odds = (1 - sure) / sure * np.geomspace(1 / 30, 3, DRAWS)[:, None]
+    tilts = np.exp(random.normal(0, 4, (DRAWS, 1)) * (reached - 0.5))
+    odds = (1 - sure) / sure * np.geomspace(1 / 30, 10, DRAWS)[:, None] * tilts
     sizes = random.multinomial(checks, shares, DRAWS)
     passes = _passes(sizes.cumsum(1), random.binomial(sizes, odds / (1 + odds)).cumsum(1), precision)
 
@@ -80,7 +81,7 @@ def _more_checks(sizes: np.ndarray, errors: np.ndarray, checks: int, precision: 
 
     enough = sizes >= min(10, checks)  # a handful that happen to be right promise nothing
     rates = betaincinv(errors + 1, sizes - errors + 1, 0.25)
-    for more in np.unique(np.geomspace(10, MOST_CHECKS, 40).round(-1).astype(int)).tolist():
+    for more in np.unique(np.geomspace(max(10, checks // 4), MOST_CHECKS, 40).round(-1).astype(int)).tolist():
         added = sizes * more // max(checks, 1)
         if _passes(sizes + added, errors + (rates * added).round().astype(int), precision)[enough].any():
             return more
