@@ -86,19 +86,29 @@ def engine(files, library, device):
 
 
 def generated_fit(sources, targets, classes, device):
-    """`fit` and `save` on embeddings. A fifth of the classes are gone from the target, and as many are new."""
+    """`fit` and `save` on embeddings."""
     from unida import Adapter
 
+    source, target, truth = generated_domains(sources, targets, classes)
+    started = time.perf_counter()
+    adapter = Adapter(device=device).fit(source, target)
+    adapter.save("generated", overwrite=True)
+    return {"seconds": time.perf_counter() - started, "note": f"H-score {h_score(adapter.predictions_, truth):.1f}"}
+
+
+def generated_domains(sources, targets, classes):
+    """Source, target and its truth. A fifth of the classes are gone from the target, and as many are new, or -1."""
     random, gone = np.random.default_rng(0), classes // 5
     centres = random.normal(size=(classes + gone, 768))
     source = _generated(random, centres[:classes], sources)
     target, labels = _generated(random, centres[gone:] + 0.5 * random.normal(size=768), targets)
-    truth, started = np.where(labels + gone < classes, labels + gone, -1), time.perf_counter()
-    adapter = Adapter(device=device).fit(source, target)
-    adapter.save("generated", overwrite=True)
-    seconds, right = time.perf_counter() - started, np.asarray(adapter.predictions_) == truth
+    return source, target, np.where(labels + gone < classes, labels + gone, -1)
+
+
+def h_score(predictions, truth):
+    right = np.asarray(predictions) == truth
     known, unknown = right[truth >= 0].mean(), right[truth < 0].mean()
-    return {"seconds": seconds, "note": f"H-score {200 * known * unknown / max(known + unknown, 1e-12):.1f}"}
+    return 200 * known * unknown / max(known + unknown, 1e-12)
 
 
 def _generated(random, centres, images):

@@ -1,4 +1,5 @@
 import math
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -45,6 +46,19 @@ def test_images_take_turns_in_a_small_memory():
     torch.testing.assert_close(memory, torch.stack([before[0], features[0], features[2], before[3]]))
     torch.testing.assert_close(cosines[:, [0, 3]], features @ before[[0, 3]].T)
     assert (cosines[:, [1, 2]] == -1).all()
+
+
+def test_in_the_quick_recipe_rows_that_were_never_written_do_not_count():
+    source, losses = FakeBatch(doubles(2, 5), torch.tensor([0, 1])), {}
+    batches = [FakeBatch(doubles(3, 5, seed=step), positions=torch.arange(3) + 3 * step) for step in range(2)]
+    for recipe, rows in product(("quick", "paper"), (6, 100_000)):
+        torch.manual_seed(0)
+        dance = Dance(Dance.configure(recipe, {"memory_rows": 0}), classes=6, dim=5)
+        dance.prepare(SimpleNamespace(target=range(rows)))
+        losses[recipe, rows] = [dance.double().loss(source, batch)["clustering"].item() for batch in batches]
+    assert losses["quick", 100_000] == pytest.approx(losses["quick", 6], rel=1e-3)
+    assert losses["quick", 6][1] == pytest.approx(losses["paper", 6][1])  # all six rows are written by then
+    assert losses["paper", 100_000][1] > 1.1 * losses["paper", 6][1]
 
 
 def test_only_the_paper_recipe_remembers_all_of_a_large_target():

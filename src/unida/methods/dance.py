@@ -15,10 +15,11 @@ from unida.methods.stages import Batch, Data, Draw, Losses
 EPSILON = 1e-5  # the release's; it lowers the entropy of long rows noticeably
 
 
-def similarities(features: Tensor, memory: Tensor | None, positions: Tensor) -> Tensor:
+def similarities(features: Tensor, memory: Tensor | None, positions: Tensor, empty: Tensor | None = None) -> Tensor:
     """Each image's cosines to the other target images. The batch is written to the memory.
 
     Images of the batch are compared live, not through the memory, so that both of a pair are pulled.
+    `empty` marks the rows that were never written, to leave them out; it is kept up to date.
     """
     itself = torch.eye(len(features), dtype=torch.bool, device=features.device)
     live = (features @ features.T).masked_fill(itself, -1)
@@ -27,7 +28,11 @@ def similarities(features: Tensor, memory: Tensor | None, positions: Tensor) -> 
     rows = positions % len(memory)  # in a memory smaller than the target, images take turns in a row
     writers = (rows[:, None] == rows).int().argmax(1)  # or two that meet in one would race
     memory[rows] = features.detach()[writers]  # masked below, so this equals writing them after the update
-    return torch.cat([(features @ memory.T).index_fill(1, rows, -1), live], 1)
+    remembered = (features @ memory.T).index_fill(1, rows, -1)
+    if empty is not None:
+        remembered = remembered.masked_fill(empty.clone(), -1)
+        empty.index_fill_(0, rows, False)
+    return torch.cat([remembered, live], 1)
 
 
 def neighbourhood_clustering(logits: Tensor, neighbours: Tensor) -> Tensor:
@@ -50,17 +55,20 @@ class DanceSettings(SourceOnlySettings):
     margin: NonNegativeFloat = 0.5
     memory: bool = True  # without it, an image's neighbours are those of its batch
     memory_rows: NonNegativeInt = 16_384  # the most; 0 is a row for every target image
+    # Many rows of zeros make it pay to turn all features one way, and they then keep turning from the stale rows.
+    skip_empty: bool = True
     jigsaw: bool = False  # solve jigsaws in place of clustering, with its weight
 
 
 class Dance(SourceOnly):
     settings: DanceSettings
     settings_type = DanceSettings
-    recipes = {"paper": SourceOnly.recipes["paper"] | {"memory_rows": 0}}
+    recipes = {"paper": SourceOnly.recipes["paper"] | {"memory_rows": 0, "skip_empty": False}}
 
     def prepare(self, data: Data) -> None:
         rows = min(len(data.target), self.settings.memory_rows or len(data.target))
         self.memory = nn.Buffer(torch.zeros(rows, self.dim)) if self.settings.memory else None
+        self.empty = nn.Buffer(torch.ones(rows, dtype=torch.bool)) if self.settings.skip_empty else None
         self.jigsaw = nn.Linear(self.dim, len(jigsaws())) if self.settings.jigsaw else None
 
     def draws(self, data: Data) -> dict[str, Draw]:
@@ -74,7 +82,7 @@ class Dance(SourceOnly):
             shuffled, order = target.transformed()
             losses["jigsaw"] = settings.clustering * cross_entropy(self.jigsaw(shuffled), order)
         else:
-            neighbours = similarities(features, self.memory, target.positions) / settings.temperature
+            neighbours = similarities(features, self.memory, target.positions, self.empty) / settings.temperature
             losses["clustering"] = settings.clustering * neighbourhood_clustering(logits, neighbours)
         boundary = math.log(self.classes) / 2
         # No entropy is further than `boundary` from it, so with 4 classes or fewer the margin must shrink.

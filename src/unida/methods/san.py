@@ -23,10 +23,10 @@ from unida.methods.two_domains import QUOTED, endless_decay
 
 
 class SanSettings(AdversarialSettings, EntropySettings):
-    follow: Literal["paper", "release"] = "paper"  # where the two differ
+    follow: Literal["paper", "release"] = "paper"  # `paper` is our reading: class weights on the losses
     lr: PositiveFloat = 0.002
     hidden: PositiveInt = 32
-    entropy: NonNegativeFloat = 0.02  # the paper's weight leaves the entropy rule less to reject
+    entropy: NonNegativeFloat = 0.02  # the release's weight leaves the entropy rule less to reject
 
 
 _RELEASE = {"follow": "release", "steps": 50_000, "batch_size": 36, "lr": 0.003, "entropy": 0.2}
