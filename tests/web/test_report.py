@@ -25,7 +25,12 @@ def test_classes_show_their_most_and_least_sure_images(fitted):
     assert [predictions.confidence[image["row"]] for image in cup["unsure"]] == ranked[:4]
     assert [predictions.confidence[image["row"]] for image in cup["sure"]] == ranked[::-1][:4]
     assert {image["label"] for image in cup["examples"] + cup["sure"]} == {"cup"}
-    assert {each["name"] for each in page["classes"] if each["absent"]} == {"gone", "lost"}
+
+
+def test_a_class_seems_absent_at_15_percent_of_the_usual_size(fitted):
+    labels = np.repeat(np.array(["cup", "pen", "calculator", "gone"], dtype=object), [60, 50, 9, 1])
+    classes = contents(replace(fitted.result_, predictions=replace(fitted.predictions_, label=labels)))["classes"]
+    assert [each["name"] for each in classes if not each["absent"]] == ["cup", "pen", "calculator"]
 
 
 def test_groups_come_largest_first_with_their_own_images(fitted):
