@@ -168,7 +168,7 @@ def test_check_asks_about_a_near_miss_and_finish_keeps_the_cut(app, visit, run):
 def test_without_the_images_names_stand_in(fitted, run, serve, visit, monkeypatch):
     data = fitted.result_.data
     lost = replace(data, target=replace(data.target, pictures=[run / "deleted.png"] * 120))
-    monkeypatch.setattr(session.Adapter, "result_", replace(fitted.result_, data=lost))
+    monkeypatch.setattr(session.Run, "read_data", lambda _: lost)
     monkeypatch.setenv("UNIDA_CACHE", str(run / "empty"))
     page = visit(serve(run).address)
     expect(page.locator(".notice")).to_contain_text("The target is no longer where it was")

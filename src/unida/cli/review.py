@@ -1,6 +1,7 @@
 """`unida review`."""
 
 import contextlib
+import sys
 import threading
 import webbrowser
 from typing import Annotated
@@ -20,6 +21,7 @@ def review(
     from unida.web.review.session import Session
 
     with listen(port) as listener:
+        print(f"Reading {run}…", file=sys.stderr)  # a large run takes a while
         server, address = make_server(Session(run), listener)
         print(f"Open {address}\nEach label is saved as you give it. Press Ctrl+C to stop.", flush=True)
         if not no_browser:  # a text browser would not return until the server had answered

@@ -1,6 +1,7 @@
 """Taking the work away: as a new run, or as files."""
 
 import itertools
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def save(session: Session, name: str, precision: Precision | None = None) -> Jso
     if checks and precision:
         adapter.accept(checks, precision)
     adapter.save(folder)
-    return {"path": str(folder)}
+    return {"path": shlex.quote(str(folder))}
 
 
 def download(session: Session, name: str) -> bytes:

@@ -74,14 +74,12 @@ def suggest(session: Session, skipped: Rows) -> list[Json]:
 
 def sample(session: Session, precision: Precision) -> Json:
     """The next image to check, and what the checks so far allow."""
-    target, acceptance = session.data.target, session.acceptance(precision)
-    checked, drawn = {target.digests[row] for row in session.checks}, []
-    count = len(checked) + 1
-    while not drawn and count <= 2 * len(target):  # copies of a checked image are checked too
-        drawn = [row for row in random_sample(session.data, count) if target.digests[row] not in checked]
-        count *= 2
+    data, acceptance = session.data, session.acceptance(precision)
+    checked = {data.target.digests[row] for row in session.checks}  # and so are their copies
+    shuffled = random_sample(data, len(data.target), session.run.record["seed"])
+    drawn = next((row for row in shuffled if data.target.digests[row] not in checked), None)
     return {
-        "image": session.view.images(drawn[:1])[0] if drawn else None,
+        "image": None if drawn is None else session.view.images([drawn])[0],
         "acceptance": {"cut": acceptance.cut, "share": acceptance.share, "more": acceptance.more_checks},
     }
 

@@ -3,19 +3,21 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeInt
 
-from unida.adapter import Adapter
 from unida.data.classes import UNKNOWN
 from unida.errors import UnidaError
 from unida.evaluation.acceptance import Acceptance, acceptance_cut
+from unida.features.hardware import Hardware
+from unida.methods import DEFAULT
 from unida.runs.data import RunData
 from unida.runs.folder import Run
 from unida.runs.journal import Journal
 from unida.runs.learning import ActiveLearner
+from unida.runs.models import load_model
+from unida.runs.result import Result
 from unida.web.overview import Json, Overview
 
 Rows = list[NonNegativeInt]  # of the target
@@ -23,15 +25,17 @@ Rows = list[NonNegativeInt]  # of the target
 
 class Session:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.run = folder.resolve(), Adapter.load(folder).result_
-        if self.run.model.anchors is None:
+        run = Run(folder)
+        if (method := run.describe()["method"]) != DEFAULT:
             raise UnidaError(
-                f"{folder} was made by {self.run.model.method}, which cannot learn while you label. "
+                f"{folder} was made by {method}, which cannot learn while you label. "
                 "Open its report.html, or adapt again without --method."
             )
-        self.journal, self.learner = Journal(Run(folder).journal), ActiveLearner(self.run.model, self.run.data)
-        self.view = Overview(self.run.data, self.learner.predictions(), self.run.record)
-        self.data, self.version = self.run.data, -1
+        self.data, model = run.read_data(), load_model(run, Hardware.find("cpu"), None, None)
+        self.folder, self.journal = folder.resolve(), Journal(run.journal)
+        self.learner = ActiveLearner(model, self.data)
+        self.run = Result(model, self.data, self.learner.predictions(), run.read_record())  # as it was saved
+        self.view, self.version = Overview(self.data, self.run.predictions, self.run.record), -1
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -76,7 +80,7 @@ class Session:
         return acceptance_cut(confidence[pool], confidence[[*self.checks]], self.verdicts(), precision)
 
     @cached_property
-    def lengths(self) -> Any:
+    def lengths(self) -> np.ndarray:
         features = self.run.data.target.features
         return np.sqrt(np.einsum("ij,ij->i", features, features)).clip(1e-12)
 

@@ -32,7 +32,7 @@ let saving = 0;
 
 /** Make a change. The server answers once it is on disk, and only then does the page say so. */
 async function change(question, details) {
-  say("Saving…");
+  say(["rename", "drop"].includes(question) ? "Fitting the model again…" : "Saving…");
   main.ariaBusy = ++saving > 0;
   try {
     const {
