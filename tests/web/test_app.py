@@ -160,6 +160,7 @@ def test_check_asks_about_a_near_miss_and_finish_keeps_the_cut(app, visit, run):
     page.get_by_role("button", name="Save as a run").click()
     expect(page.locator("form")).to_contain_text("Saved in")
     assert Adapter.load(run.with_name("run-2")).predictions_.accepted.any()
+    expect(visit((run.with_name("run-2") / "report.html").as_uri()).locator("main")).to_contain_text("measured on 41")
     with page.expect_download() as download:
         page.get_by_role("link", name="predictions.csv").click()
     assert len(download.value.path().read_text().splitlines()) == 121

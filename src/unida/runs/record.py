@@ -66,16 +66,17 @@ def of_fit(fit: Fit, data: RunData, learner: ActiveLearner | None) -> dict[str, 
 def complete(known: Mapping[str, Any], data: RunData, predictions: Predictions) -> dict[str, Any]:
     """Add both domains and the warnings, and log those."""
     source, target, counts = data.source, data.target, Counter(data.source.labels)
-    warnings = _warnings(known, data) + known["warnings"]
+    found = _warnings(known, data)
+    brief, warnings = ([f"{what}: {some(cases, most)}." for what, cases in found.items()] for most in (4, 1_000))
     if headline := first_line(predictions, known.get("far_apart", False)):
         log.warning(headline, extra={"first_line": True})
-    for warning in warnings:
+    for warning in brief + known["warnings"]:
         log.warning(warning)
     labelled = zip(target.names, target.digests, strict=True) if data.labels else ()
     return {
         **known,
         "first_line": headline,
-        "warnings": warnings,
+        "warnings": warnings + known["warnings"],  # with all their cases, for the report to unfold
         "source": {
             "places": source.places,
             "skipped": source.skipped,
@@ -110,7 +111,7 @@ def _estimate(estimate: Any) -> dict[str, float] | None:
     return estimate and {key: float(getattr(estimate, key)) for key in ("value", "low", "high")}
 
 
-def _warnings(known: Mapping[str, Any], data: RunData) -> list[str]:
+def _warnings(known: Mapping[str, Any], data: RunData) -> dict[str, list[str]]:
     copies: dict[str, dict[str, str]] = defaultdict(dict)
     for digest, label, name in zip(data.source.digests, data.source.labels, data.source.names, strict=True):
         copies[digest][label] = name
@@ -129,4 +130,4 @@ def _warnings(known: Mapping[str, Any], data: RunData) -> list[str]:
             f"{each['path']} ({each['label']})" for each in known.get("contradictions", ())
         ],
     }
-    return [f"{what}: {some(cases, 4)}." for what, cases in found.items() if cases]
+    return {what: cases for what, cases in found.items() if cases}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unida.data.classes import UNKNOWN
+from unida.evaluation.intervals import wilson
 from unida.model.predictions import Predictions
 from unida.runs.data import RunData
 
@@ -67,17 +68,18 @@ class Overview:
         usual = _usual_size([self.sizes[name] for name in names])
         width, cards = int(np.clip(most_images // (3 * max(1, len(names))), 1, STRIP)), []
         for rank, name in enumerate(names):
-            rows = np.array(members[name], dtype=int)
+            everyone = np.array(members[name], dtype=int)
+            rows = everyone[~self.data.labelled[everyone]]
             rows = rows[np.argsort(-confidence[rows], kind="stable")]
             shown = width if rank < most_images // 3 else 0
             sure = min(shown, (len(rows) + 1) // 2)
             cards.append(
                 {
                     "name": name,
-                    "count": len(rows),
+                    "count": len(everyone),
                     "sourceCount": len(self._source_rows[name]),
                     "absent": not self._labelled_rows[name] and len(rows) <= RARE * usual,
-                    "confidence": round(float(confidence[rows].mean()), 3) if len(rows) else None,
+                    "confidence": round(float(confidence[everyone].mean()), 3) if len(everyone) else None,
                     "examples": self.examples(name, shown),
                     "sure": self.images(rows[:sure]),
                     "unsure": self.images(rows[sure:][::-1][:shown]),
@@ -134,6 +136,14 @@ class Overview:
             "typical": self.images(inner[np.linspace(0, len(inner) - 1, min(TYPICAL, len(inner))).astype(int)]),
             "unusual": self.images(rows[len(inner) :][::-1][:STRIP]),
         }
+
+
+def measured(right: int, images: int) -> Json | None:
+    """The accuracy of a random sample, with its interval."""
+    if not images:
+        return None
+    low, high = wilson(right, images)
+    return {"value": right / images, "low": low, "high": high, "images": images}
 
 
 def _usual_size(sizes: list[int]) -> float:

@@ -13,7 +13,7 @@ from unida.data.classes import UNKNOWN
 from unida.files import write_bytes
 from unida.model.domain import Domain
 from unida.runs.result import Result
-from unida.web.overview import Json, Overview
+from unida.web.overview import Json, Overview, measured
 from unida.web.page import inert, page
 from unida.web.thumbnails import thumbnails
 
@@ -57,6 +57,7 @@ def contents(result: Result) -> Json:
         **{key: record[key] for key in ("method", "settings", "seed", "seconds", "versions", "warnings", "curves")},
         "alarm": record.get("first_line"),
         "expected": record.get("expected_accuracy"),
+        "measured": measured(acceptance.get("right", 0), acceptance.get("checks", 0)),
         "unknownShare": record.get("unknown_share"),
         "accepted": acceptance if acceptance.get("cut") is not None else None,
         "findings": {name: value for name, value in record["findings"].items() if math.isfinite(value)},

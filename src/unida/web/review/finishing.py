@@ -19,7 +19,7 @@ def free_name(session: Session) -> str:
 
 
 def save(session: Session, name: str, precision: Precision | None = None) -> Json:
-    """With a precision, the checks set the cut. Without, the model learns from them too."""
+    """With a precision, the checks measure the model and set its cut. Without, the model learns from them too."""
     if not name.strip(". ") or Path(name).name != name or "\0" in name:
         raise UnidaError("Give the new run a plain folder name. It is saved beside this one.")
     if (folder := session.folder.with_name(name)).exists():

@@ -8,12 +8,11 @@ from pydantic import Field, NonNegativeInt
 from unida.data.classes import UNKNOWN, loosely, match_class
 from unida.data.listing import composed
 from unida.errors import UnidaError
-from unida.evaluation.intervals import wilson
 from unida.features.text import embed_names
 from unida.features.weights import SIGLIP
 from unida.runs.learning import random_sample
 from unida.runs.record import ENOUGH, first_line
-from unida.web.overview import Json
+from unida.web.overview import Json, measured
 from unida.web.review.pictures import missing_pictures
 from unida.web.review.session import Rows, Session
 
@@ -31,17 +30,13 @@ def welcome(session: Session) -> Json:
 
 
 def status(session: Session) -> Json:
-    view, verdicts, measured = session.view, session.verdicts(), None
-    if len(verdicts):
-        low, high = wilson(int(verdicts.sum()), len(verdicts))
-        measured = {"value": float(verdicts.mean()), "low": low, "high": high, "images": len(verdicts)}
-    expected = session.learner.expected_accuracy()
+    view, verdicts, expected = session.view, session.verdicts(), session.learner.expected_accuracy()
     return view.summary() | {
         "alarm": first_line(view.predictions, session.run.record["far_apart"] and expected.value < ENOUGH),
         "version": session.version,
         "undo": in_words(session.edits[-1]) if session.edits else None,
         "expected": {name: float(getattr(expected, name)) for name in ("value", "low", "high")},
-        "measured": measured,
+        "measured": measured(int(verdicts.sum()), len(verdicts)),
         "classes": [(name, view.sizes[name]) for name in session.learner.classes],
         "groups": view.group_sizes.most_common(),
     }

@@ -28,7 +28,10 @@ function summarySection() {
       " means that an image looks like none of your classes. ",
       data.notice,
     ),
-    summaryFigures({ ...data, measured: accuracy && { value: accuracy.value, low, high, images: evaluation.images } }),
+    summaryFigures({
+      ...data,
+      measured: accuracy ? { value: accuracy.value, low, high, images: evaluation.images } : data.measured,
+    }),
     h(
       "div.columns",
       card(h("h3", "What deserves a look"), h("ul.advice", advice())),
@@ -44,7 +47,7 @@ function advice() {
   const shaky = data.classes.filter((each) => each.count && !each.absent && each.confidence < 0.7);
   const skipped = data.source.skippedCount + data.target.skippedCount;
   return [
-    data.warnings.map((text) => h("li", h("b.bad", "Warning."), " ", text)),
+    data.warnings.map((text) => h("li", h("b.bad", "Warning."), " ", some(text.split(", "), 4))),
     item(skipped, `${count(skipped, "file")} could not be read.`, link("details", "See which"), "."),
     item(
       data.groupCount,

@@ -17,22 +17,28 @@ function classActions({ name, count }) {
 /** A name goes only to the typical images on show, less those clicked away: the unseen rest could teach mistakes. */
 function namingCard(group) {
   const rows = new Set(group.typical.map((image) => image.row));
-  const name = (text) => () =>
+  const name = () =>
     pickClass(
       `Name ${count(rows.size, "image")} of group ${group.name}`,
       { rows: [...rows], suggested: group.names },
       (choice) => change("label", { rows: [...rows], ...choice }),
-      text,
     );
   const element = groupCard(
     group,
-    [seeAll(`group:${group.name}`, group.count), button("Name", name(""), ".primary")],
+    [seeAll(`group:${group.name}`, group.count), button("Name", name, ".primary")],
     group.names.length > 0 && note("Suggested names: ", group.names.join(", ")),
   );
   element.querySelector(".gallery").childNodes.forEach((each, index) => {
     const { row } = group.typical[index];
-    const onclick = () => each.setAttribute("aria-checked", !rows.delete(row) && Boolean(rows.add(row)));
-    const onkeydown = (event) => event.key === " " && (event.preventDefault(), onclick());
+    const onclick = () => {
+      if (!rows.delete(row)) rows.add(row);
+      each.setAttribute("aria-checked", rows.has(row));
+    };
+    const onkeydown = (event) => {
+      if (event.key !== " ") return;
+      event.preventDefault();
+      onclick();
+    };
     filled(each, { role: "checkbox", "aria-checked": true, tabindex: 0, onclick, onkeydown }, []);
   });
   return element;
@@ -49,9 +55,7 @@ function classesScreen() {
         h(
           "section",
           h("h2", "Groups of unknown images"),
-          lead(
-            "A name goes to the typical images, and the model finds the rest. Click any that does not belong to leave it out.",
-          ),
+          lead("A name goes to the typical images, and the model finds the rest. Click one to leave it out."),
           paged(overview.groups, 3, namingCard, "groups"),
         ),
       h("section", h("h2", "Classes"), classList(overview.classes, classActions, choice)),

@@ -40,12 +40,14 @@ function finishScreen() {
       use,
       status.measured && [
         radio("learn", `Learn from the ${count(status.measured.images, "check")} too`),
-        acceptance.share > 0 &&
-          radio("measure", `Keep the checks apart, and mark the labels that are accepted at ${percent(precision)}`),
+        radio("measure", [
+          "Keep them apart, to report the measured accuracy",
+          acceptance.share > 0 && ` and accept labels at ${percent(precision)}`,
+        ]),
       ],
     );
-    if (use.lastChild) use.lastChild.firstChild.checked = true;
-    use.hidden = use.children.length < 2;
+    use.hidden = !status.measured;
+    if (status.measured) use.querySelector(`[value=${measuredEnough() ? "measure" : "learn"}]`).checked = true;
   }
   const file = (name, text) =>
     h("div.row", h("p.note.grow", text), h("a.button", { href: `files/${name}`, download: name }, name));

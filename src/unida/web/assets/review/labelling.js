@@ -39,41 +39,35 @@ const keys = (...more) =>
 const skipped = [];
 
 function nextScreen() {
-  let queue = [];
+  let current;
   const labelled = []; // so that an undo brings its image back
-  const skip = () => {
-    skipped.push(...queue.splice(0, 1).map((image) => image.row));
+  function skip() {
+    if (current) skipped.push(current.row);
     return refresh();
-  };
-  const work = stage(
-    async (image, choice) => {
-      await change("label", { rows: [image.row], ...choice });
-      labelled.push(image.row);
-    },
-    button("Skip", skip),
-  );
-  const [alarm, upcoming] = [h("p.alarm"), h("div.upcoming")];
+  }
+  async function answer(image, choice) {
+    await change("label", { rows: [image.row], ...choice });
+    labelled.push(image.row);
+  }
+  const work = stage(answer, button("Skip", skip));
+  const [alarm, others] = [h("p.alarm"), h("div.upcoming")];
   const onkeydown = (event) => event.key === "ArrowRight" && !isTyping(event) && !saving && skip();
 
   async function refresh() {
-    const waiting = await ask("images", { rows: [...labelled.slice(-1), ...queue.map((image) => image.row)] });
-    if (labelled.length && !waiting[0].yours) labelled.pop();
-    const open = waiting.filter((image) => !image.yours && !skipped.includes(image.row));
-    queue = [...new Map(open.map((image) => [image.row, image])).values()];
-    if (!queue.length) queue = await ask("suggest", { skipped });
+    const rows = present([labelled.at(-1), current?.row]);
+    const [earlier, suggested] = await Promise.all([ask("images", { rows }), ask("suggest", { skipped })]);
+    if (labelled.length && !earlier[0].yours) labelled.pop();
+    // The image on show stays until it is answered, whatever another tab does.
+    current = [...earlier, ...suggested].find((image) => !image.yours && !skipped.includes(image.row));
+    const rest = suggested.filter((image) => image.row !== current?.row).slice(0, 9);
+    const finished = card(h("p", "No image is left to suggest. ", link("finish", "Finish"), "."));
     show(alarm, status.alarm);
-    show(
-      upcoming,
-      queue.length
-        ? strip("Coming up", queue.slice(1))
-        : card(h("p", "No image is left to suggest. ", link("finish", "Finish"), ".")),
-    );
-    await work.put(queue[0]);
-    if (queue[1]) picture(queue[1], "large"); // fetched while the user looks at this one
+    show(others, current ? strip("Also suggested", rest) : finished);
+    await work.put(current);
   }
   const intro = lead("These are the images whose labels teach the model most.");
   return {
-    content: h("section.labelling", { onkeydown }, alarm, intro, work.element, keys(key("→"), " skip "), upcoming),
+    content: h("section.labelling", { onkeydown }, alarm, intro, work.element, keys(key("→"), " skip "), others),
     refresh,
   };
 }

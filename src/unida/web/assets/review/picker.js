@@ -19,14 +19,19 @@ function picker(choose, placeholder = "Type to find or create a class") {
       const doubt = options[0]?.near; // a near miss is never settled by a quick Enter
       show(question, doubt && `There is no class “${input.value.trim()}”. Did you mean one of these, or a new class?`);
       show(list, options.map(option));
-      highlight(doubt ? -1 : 0);
+      highlight(doubt || (about.renaming && !input.value) ? -1 : 0);
     });
     return loading;
   }
 
   function option(each, index) {
     const name = [each.new && "Create the new class ", h("b", breakable(each.name))];
-    const detail = each.name === UNKNOWN ? "none of your classes" : each.hint;
+    const detail =
+      each.name === UNKNOWN
+        ? "none of your classes"
+        : about.renaming && !each.new
+          ? "merge into this class"
+          : each.hint;
     const share = each.probability >= 0.005 && percent(each.probability);
     return h(
       each.new ? "div.option.new" : "div.option",
@@ -80,11 +85,12 @@ function picker(choose, placeholder = "Type to find or create a class") {
 }
 
 /** Ask for a class in a dialog. */
-function pickClass(title, about, choose, text = "") {
+function pickClass(title, about, choose) {
   const chooser = picker((choice) => {
     box.close();
     return choose(choice);
   });
-  const box = dialog("", h("h3", title), chooser.element);
-  chooser.offer(about, text);
+  const chosen = (about.rows ?? []).slice(0, 8).map((row) => picture({ side: "target", row, name: "" }));
+  const box = dialog("", h("h3", title), data.pictures && h("div.gallery.chosen", chosen), chooser.element);
+  chooser.offer(about);
 }

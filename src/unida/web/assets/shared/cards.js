@@ -103,7 +103,7 @@ function doubtfulSource({ suspects, suspectCount, duplicates, duplicateCount }) 
       (image) => tile(image, () => [filed(image), h("br"), "looks like ", h("b", image.resembles)]),
     ),
     part(
-      `${count(duplicateCount, "set")} of source images ${duplicateCount === 1 ? "is" : "are"} near copies`,
+      `${count(duplicateCount, "set")} of near copies in the source`,
       "Copies add nothing, and copies in different classes contradict each other.",
       duplicates,
       duplicateCount,
