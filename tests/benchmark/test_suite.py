@@ -1,10 +1,12 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from unida import UnidaError
 from unida.benchmark import runner
+from unida.benchmark.configurations import Configuration
 from unida.benchmark.suite import read_suite
 from unida.benchmark.variations import generated_task, stress_tasks, unlisted_tasks
 
@@ -68,3 +70,12 @@ def test_stress_tasks_are_what_they_say(suite):
         task = tasks[f"{share}% unknown"]
         assert 1 - np.isin(task.target.labels, task.source.classes).mean() == pytest.approx(share / 100, abs=0.01)
     assert len(generated_task().source.classes) == 1000
+
+
+def test_a_suite_of_two_datasets_ends_with_their_mean(suite, unida, rows, markdown, tmp_path):
+    shutil.copytree(tmp_path / "toy", tmp_path / "other")
+    suite.write_text(json.dumps({name: {"pairs": [["a", "b"]], "shifts": SHIFTS} for name in ("toy", "other")}))
+    assert unida("benchmark", suite, "--root", tmp_path, "--out", tmp_path / "out", "--method", "auto no-names")[0] == 0
+    assert f"| mean of the datasets | {100 * np.mean([float(row['score']) for row in rows()]):.1f} |" in markdown()
+    assert "| accuracy range held |" in markdown() and "| unknown share range held |" in markdown()
+    assert Configuration.parse("auto no-names").adapter().names is False
