@@ -23,7 +23,7 @@ from unida.web.review import changes, finishing, pictures, questions
 from unida.web.review.session import Session
 
 CALLS: dict[str, Callable[..., Any]] = {
-    call.__name__: validate_call(config={"arbitrary_types_allowed": True})(call)  # type: ignore[call-overload]
+    call.__name__: validate_call(config={"arbitrary_types_allowed": True})(call)
     for call in (
         *(questions.status, questions.images, questions.rows, questions.options, questions.suggest),
         *(questions.overview, questions.sample),
@@ -41,9 +41,11 @@ HEADERS = {
 
 def listen(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise UnidaError(f"Cannot listen on port {port} ({error.strerror}). Choose another with --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # or each answer would wait 40 ms
+    return listener
 
 
 def make_server(session: Session, listener: socket.socket) -> tuple[uvicorn.Server, str]:
