@@ -1,7 +1,8 @@
 """Random tasks with known answers, drawn from the embeddings that embed.py keeps."""
 
-from functools import cache
+from functools import cache, reduce
 from itertools import product
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,19 +84,20 @@ class Store:
 
     def meaningless(self, count, random):
         """Codes of one pattern, such as SKU-4711. There are two patterns."""
-        return np.array(np.split(np.stack(list(self.codes.values())), 2))[random.integers(2), :count]
+        return np.array(np.split(np.stack(list(self.codes.values())), 2))[random.integers(2), np.arange(count) % 81]
 
 
-def draw(store, family, random):
+def draw(store, families, random):
     """One task, in one of the forms that users' data takes."""
     embedding = random.choice(
         ["siglip", *OTHER_EMBEDDINGS], p=[1 - sum(OTHER_EMBEDDINGS.values()), *OTHER_EMBEDDINGS.values()]
     )
-    if family == GENERATED:
+    if families == [GENERATED]:
         embedding, (source, target) = None, _generated(random)
     else:
-        embedding = embedding if store.pairs(embedding, family) else "siglip"
-        source, target = _domains(store, embedding, family, random)
+        embedding = embedding if all(store.pairs(embedding, each) for each in families) else "siglip"
+        pairs = [_domains(store, embedding, each, random) for each in families]
+        source, target = (reduce(add, side) for side in zip(*pairs, strict=True))
     classes, present = _shift(source, target, random)
     spare, source, target = source.keeping(present), source.keeping(classes), target.keeping(present)
     source, target = _resized(source, target, classes, random)
@@ -128,7 +130,7 @@ def capped(domain, caps, random):
 
 
 def _domains(store, embedding, family, random):
-    same = random.random() < 0.2
+    same = random.random() < 0.12
     pairs = store.pairs(embedding, family)
     pairs = [pair for pair in pairs if (pair[0] == pair[1]) == same] or pairs
     first, second = pairs[random.integers(len(pairs))]
@@ -136,7 +138,7 @@ def _domains(store, embedding, family, random):
     if first == second:
         in_source = np.arange(len(source.labels)) % 3 == random.integers(3)
         source, target = source.take(in_source), target.take(~in_source)
-    return source, (_shifted(target, random) if random.random() < (0.85 if same else 0.2) else target)
+    return source, (_shifted(target, random) if random.random() < (0.85 if same else 0.15) else target)
 
 
 def _shifted(domain, random):
@@ -156,13 +158,26 @@ def _shifted(domain, random):
     turned = centred[:, random.permutation(centred.shape[1])] * random.uniform(0, 1.3)
     drift = centred[random.integers(len(centred), size=len(names))][classes] * random.uniform(0, 0.7)
     shift = clutter + turned + drift + strangers(1) * random.uniform(0, 1.5)
+    if random.random() < 0.25:  # the domains hardly meet: the classes are still apart, but not as in the source
+        shift += (
+            centred[:, random.permutation(centred.shape[1])]
+            + strangers(1) * 2
+            - centred * random.uniform(0.4, 0.9) / strength
+        )
     return Domain((domain.features + strength * shift).astype(np.float32), domain.labels)
 
 
 def _generated(random):
     """Gaussian classes, so that the rule also serves embeddings that are unlike these backbones'."""
-    dim, classes = int(np.exp(random.uniform(np.log(8), np.log(512)))), random.integers(5, 60)
+    dim, classes = (
+        int(np.exp(random.uniform(np.log(8), np.log(512)))),
+        int(np.exp(random.uniform(np.log(4), np.log(80)))),
+    )
     centres, noise = random.normal(size=(classes, dim)), random.uniform(0.03, 0.16) * np.sqrt(dim)
+    if random.random() < 0.4:  # in bunches of look-alikes
+        centres += (
+            random.uniform(0.5, 2) * random.normal(size=(classes, dim))[random.integers(classes // 3 + 1, size=classes)]
+        )
     moved = (
         centres + random.uniform(0, 0.6) * random.normal(size=centres.shape) + random.random() * random.normal(size=dim)
     )
@@ -206,7 +221,7 @@ def _resized(source, target, classes, random):
 
     uneven = random.random() < 0.2
     source = sizes(
-        source, random.choice([1, 2, 5, 15, 40], p=[0.1, 0.04, 0.1, 0.2, 0.56]), uneven and random.random() < 0.6
+        source, random.choice([1, 2, 5, 15, 40], p=[0.18, 0.04, 0.1, 0.2, 0.48]), uneven and random.random() < 0.6
     )
     target = sizes(target, random.choice([4, 10, 25, 60], p=[0.05, 0.15, 0.5, 0.3]), uneven)
     known = np.isin(target.labels, classes)
@@ -214,8 +229,8 @@ def _resized(source, target, classes, random):
         target = target.take(
             (known == (random.random() < 0.5)) | (random.random(len(known)) < 0.15) | (np.arange(len(known)) == 0)
         )
-    if random.random() < 0.1:
-        target = target.take(random.permutation(len(target.labels))[: random.choice([1, 3, 10, 25, 50])])
+    if random.random() < 0.14:
+        target = target.take(random.permutation(len(target.labels))[: random.choice([1, 3, 6, 10, 25, 50])])
     return source, target
 
 

@@ -1,44 +1,50 @@
-"""Train the rule of `auto`, and beside it one rule for each family of data that has never seen that family.
+"""Train the rule of `auto`, as eight networks that each leave out two families of data.
 
     python scripts/rule/embed.py data/ work/
-    python scripts/rule/train.py work/ --device cuda
+    python scripts/rule/train.py work/
 
 The shipped rule is written into the package, and the left-out ones to work/rules/DATASET.safetensors.
 """
 
-import argparse
 import os
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # tasks are drawn in a process for each core
 
-from multiprocessing import Pool
+import multiprocessing
+import shutil
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import process
 import safetensors.numpy
 import torch
 from tasks import FAMILIES, GENERATED, Store, draw
+from torch.nn.functional import cross_entropy
 
 from unida.auto.estimates import doubt
 from unida.auto.evidence import CANDIDATES, Graph
 from unida.auto.fitting import examine
 from unida.auto.rule import ROUNDS, SHIPPED, logits
 from unida.auto.source import summarise
-from unida.model.arrays import unit
+from unida.model.arrays import sums_by, unit
 
-ALL = [*FAMILIES, GENERATED]
+TRAINING = ["land", "food", "clothing", "cats", "sketches", "hands", "digits", "blood"]
+DRAWN = [*TRAINING, "food", GENERATED]  # the one family with many classes counts twice
+POOLED = 0.25  # of the tasks join several families, whose classes then lie in tight bunches as products do
+TASKS, STEPS = 3_000, 1_500
 HELD = 0.86  # of left-out tasks lie within a range; a margin above the four in five that it promises
 
 
 class Example(NamedTuple):
-    family: str
+    families: set
     graph: Graph
     answers: np.ndarray  # a candidate's place, or that of "another class" or of unknown
     classes: int
 
 
-def example(store, family, task):
+def example(store, families, task):
     source = summarise(task.source.features, task.numbers(task.source.labels), len(task.classes))
     _, evidence, stands_for = examine(
         source, unit(task.target.features), task.names, store.vocabulary and store.vocabulary[1]
@@ -47,40 +53,26 @@ def example(store, family, task):
     found = evidence.graph.candidates == truth[:, None]
     answers = np.where(found.any(1), found.argmax(1), CANDIDATES + (truth < 0))
     graph = evidence.graph._replace(evidence=evidence.graph.evidence.astype(np.float16))
-    return Example(family, graph, answers, len(task.classes))
+    return Example(families, graph, answers, len(task.classes))
 
 
 def drawn(seed):
-    family = ALL[seed % len(ALL)]
-    return example(STORE, family, draw(STORE, family, np.random.default_rng(seed)))
+    random = np.random.default_rng(seed)
+    families = [DRAWN[seed % len(DRAWN)]]
+    if families != [GENERATED] and random.random() < POOLED:
+        families = sorted({*families, *random.choice(TRAINING, random.integers(1, 3)).tolist()})
+    return example(STORE, set(families), draw(STORE, families, random))
 
 
-class Examples:
-    """All of them on the device, from which batches are cut."""
-
-    def __init__(self, examples, device):
-        def packed(arrays):
-            return torch.from_numpy(np.concatenate(arrays)).to(device)
-
-        self.device, self.families = device, np.array([each.family for each in examples])
-        self.sizes, self.classes = np.array([(len(each.answers), each.classes) for each in examples]).T
-        self.starts = self.sizes.cumsum() - self.sizes
-        self.graph = Graph(*map(packed, zip(*(each.graph for each in examples), strict=True)))
-        self.answers = packed([each.answers for each in examples])
-        self.weights = packed([image_weights(each.answers) for each in examples])
-
-    def batch(self, chosen):
-        sizes, classes = self.sizes[chosen], self.classes[chosen]
-        columns = np.stack(
-            [self.starts[chosen], sizes.cumsum() - sizes, classes.cumsum() - classes, range(len(chosen))]
-        )
-        start, first, first_class, task = torch.from_numpy(columns.repeat(sizes, 1)).to(self.device)
-        rows = start - first + torch.arange(sizes.sum(), device=self.device)
-        evidence, candidates, neighbours, weights, points, _ = (each[rows] for each in self.graph)
-        graph = Graph(
-            evidence.float(), candidates + first_class[:, None], neighbours + first[:, None], weights, points, task
-        )
-        return graph, self.answers[rows], self.weights[rows]
+def batch(examples):
+    """Several tasks as one graph, with its answers and the weight of each image."""
+    graphs, images, classes = [], 0, 0
+    for task, (_, graph, answers, count) in enumerate(examples):
+        moved = {"candidates": graph.candidates + classes, "neighbours": graph.neighbours + images}
+        graphs.append((*graph._replace(**moved, task=graph.task + task), answers, image_weights(answers)))
+        images, classes = images + len(answers), classes + count
+    evidence, *rest, answers, weights = (torch.from_numpy(np.concatenate(each)) for each in zip(*graphs, strict=True))
+    return Graph(evidence.float(), *rest), answers, weights
 
 
 def image_weights(answers):
@@ -90,67 +82,61 @@ def image_weights(answers):
     return (weights / weights.sum() * min(1, 0.25 + len(answers) / 60)).astype(np.float32)
 
 
-def new_networks(count, inputs, width, device):
+def soft_scores(last, answers, task):
+    """Each task's H-score, or its accuracy where it has only known or only unknown images, with soft decisions."""
+    unknown = answers > CANDIDATES
+    rejected = torch.sigmoid(2.5 * (last[:, -1] - last[:, :-1].logsumexp(1)))
+    closest = last[:, :CANDIDATES].softmax(1).gather(1, answers.clamp(max=CANDIDATES - 1)[:, None])[:, 0]
+    right = torch.where(unknown, rejected, (1 - rejected) * closest.detach() * (answers < CANDIDATES))
+    sides, count = torch.stack([~unknown, unknown], 1).float(), int(task[-1]) + 1
+    sizes = sums_by(task, sides, count)
+    shares = sums_by(task, sides * right[:, None], count) / sizes.clamp(min=1)
+    return torch.where(sizes.all(1), 2 * shares.prod(1) / (shares.sum(1) + 0.02), shares.sum(1))
+
+
+def new_network(inputs, width):
     shapes = {"input": (inputs, 2 * width), "hidden": (2 * width, width), "candidate": (width, 1), "rest": (width, 2)}
     for step in range(ROUNDS):
         shapes |= {f"pair{step}": (2 * width + 6, width), f"image{step}": (3 * width + 3, width)}
         shapes[f"update{step}"] = (width, width)
-    weights = {name: torch.randn(count, *shape) * (0.5 / shape[0]) ** 0.5 for name, shape in shapes.items()}
-    weights |= {f"{name}.bias": torch.zeros(count, shape[1]) for name, shape in shapes.items()}
-    return {name: each.to(device).requires_grad_() for name, each in weights.items()}
+    weights = {name: torch.randn(shape) * (0.5 / shape[0]) ** 0.5 for name, shape in shapes.items()}
+    weights |= {f"{name}.bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
+    return {name: each.requires_grad_() for name, each in weights.items()}
 
 
-def train(examples, left_out, steps, width=32, tasks=24, rate=4e-3, decay=0.1, noise=0.15):
-    """A network for each entry of `left_out`. They share their batches, and each ignores the families in its entry."""
-    torch.manual_seed(0)
-    random, sample = np.random.default_rng(0), examples.graph.evidence[::7, 0].float()
+def train(examples, seed, steps, width=24, tasks=5, rate=5e-3, decay=0.1, noise=0.15, aim=1.0):
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    random = np.random.default_rng(seed)
+    sample = torch.from_numpy(np.concatenate([each.graph.evidence[:20, :2] for each in examples])).float().flatten(0, 1)
     mean, spread = sample.mean(0), sample.std(0) + 0.02
     mean[0], spread[0] = 0, 1
-    networks = new_networks(len(left_out), len(mean), width, examples.device)
-    seen = torch.tensor(np.array([~np.isin(examples.families, each) for each in left_out]), device=examples.device)
-    optimiser = torch.optim.AdamW(networks.values(), rate, weight_decay=decay)
+    network = new_network(len(mean), width)
+    optimiser = torch.optim.AdamW(network.values(), rate, weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
-
-    def loss(weights, counted, graph, answers):
-        losses = [
-            -(each.log_softmax(1).gather(1, answers[:, None])[:, 0] * counted).sum() for each in logits(weights, graph)
-        ]
-        return (losses[-1] + 0.2 * sum(losses[:-1])) / tasks
-
     for _ in range(steps):
-        chosen = random.integers(len(examples.sizes), size=tasks)
-        graph, answers, weights = examples.batch(chosen)
+        graph, answers, weights = batch([examples[each] for each in random.integers(len(examples), size=tasks)])
         # One offset for a whole task, so that a network cannot learn a dataset's numbers by heart.
-        offsets = noise * torch.randn(tasks, 1, len(mean), device=examples.device)
-        offsets[..., 0] = 0
-        graph = graph._replace(evidence=(graph.evidence - mean) / spread + offsets[graph.task])
-        counted = seen[:, chosen][:, graph.task] * weights
+        offsets = noise * torch.randn(tasks, 1, len(mean)).index_fill(2, torch.tensor(0), 0) - mean / spread
+        graph = graph._replace(evidence=torch.addcdiv(offsets[graph.task], graph.evidence, spread))
+        rounds = logits(network, graph)
+        losses = [cross_entropy(each, answers, reduction="none") @ weights for each in rounds]
+        score = soft_scores(rounds[-1], answers, graph.task)[graph.task] @ weights
         optimiser.zero_grad()
-        torch.vmap(loss, (0, 0, None, None))(networks, counted, graph, answers).sum().backward()
-        norms = sum(each.grad.flatten(1).square().sum(1) for each in networks.values()).sqrt().clamp(min=1)
-        for each in networks.values():
-            each.grad /= norms.view(-1, *[1] * (each.ndim - 1))
+        ((losses[-1] + 0.2 * sum(losses[:-1]) - aim * score) / tasks).backward()
+        torch.nn.utils.clip_grad_norm_(network.values(), 1)
         optimiser.step()
         schedule.step()
-    networks = {name: each.detach() for name, each in networks.items()}
-    networks["input"] /= spread[:, None]
-    networks["input.bias"] -= mean @ networks["input"]
-    return networks
+    network = {name: each.detach() for name, each in network.items()}
+    network["input"] /= spread[:, None]
+    network["input.bias"] -= mean @ network["input"]
+    return network
 
 
-@torch.no_grad()
-def last_logits(networks, examples, chosen):
-    """For each task: networks x images x answers, and the true answers."""
-    results = []
-    for some in np.array_split(chosen, -(-len(chosen) // 32)):
-        graph, answers, _ = examples.batch(some)
-        last = torch.vmap(lambda weights, graph: logits(weights, graph)[-1], (0, None))(networks, graph).cpu()
-        results += zip(
-            last.split(examples.sizes[some].tolist(), 1),
-            answers.cpu().split(examples.sizes[some].tolist()),
-            strict=True,
-        )
-    return results
+def last_logits(networks, example):
+    """Networks x images x answers, and the true answers."""
+    graph, answers, _ = batch([example])
+    return torch.stack([logits(network, graph)[-1] for network in networks]), answers
 
 
 def calibration(results):
@@ -165,7 +151,8 @@ def calibration(results):
     temperature, errors = min(np.arange(0.9, 2, 0.1), key=surprise), []
     for last, truth in results:
         each = probabilities(last, temperature)
-        confidence, given = each.index_fill(1, torch.tensor(CANDIDATES), 0).max(1)
+        given = torch.where(each[:, -1] > 0.5, CANDIDATES + 1, each[:, :CANDIDATES].argmax(1))
+        confidence = each.gather(1, given[:, None])
         misses = (
             (given == truth).float().mean() - confidence.mean(),
             (truth > CANDIDATES).float().mean() - each[:, -1].mean(),
@@ -175,33 +162,56 @@ def calibration(results):
     return {"temperature": np.array([temperature]), "ranges": np.stack([-low, high], 1).clip(0)}
 
 
-def write_rules(examples, members, steps, folder, **options):
-    folds = [[family] for family in FAMILIES] + [[]]
-    networks = train(examples, [fold for fold in folds for _ in range(members)], steps, **options)
-    rules = [{name: each[fold * members :][:members] for name, each in networks.items()} for fold in range(len(folds))]
-    results = {
-        family: last_logits(rule, examples, np.flatnonzero(examples.families == family)[:100])
-        for family, rule in zip(FAMILIES, rules, strict=False)
-    }
+def write_rules(networks, examples, store, folder):
+    """A family's rule is made of the networks that left it out. All else in it is fitted to the other families."""
     folder.mkdir(parents=True, exist_ok=True)
-    for fold, rule in zip(folds, rules, strict=True):
-        tensors = {name: each.cpu().numpy() for name, each in rule.items()}
-        tensors |= calibration([each for family, some in results.items() if family not in fold for each in some])
-        for name in FAMILIES[fold[0]] if fold else ["all"]:
+
+    def write(family, tensors):
+        members = unaware_of(family, networks)
+        tensors = {name: np.stack([each[name] for each in members]) for name in members[0]} | tensors
+        for name in FAMILIES.get(family, [family]):
             halves = {key: np.ascontiguousarray(each, np.float16) for key, each in tensors.items()}
             safetensors.numpy.save_file(halves, folder / f"{name}.safetensors")
 
+    def others(results, family):
+        return [each for other, some in results.items() if other != family for each in some]
+
+    results = {
+        family: [
+            last_logits(unaware_of(family, networks), each)
+            for each in [e for e in examples if e.families == {family}][:120]
+        ]
+        for family in TRAINING
+    }
+    calibrations = {family: calibration(others(results, family)) for family in [*TRAINING, "all"]}
+    for family in TRAINING:
+        write(family, calibrations[family] | process.START)
+    priors = {family: process.episodes(store, family) for family in TRAINING}
+    for family, tensors in calibrations.items():
+        write(family, tensors | process.fit(others(priors, family)))
+    for family in FAMILIES.keys() - TRAINING:
+        for name in FAMILIES[family]:
+            shutil.copy(folder / "all.safetensors", folder / f"{name}.safetensors")
+
+
+def left_out(number):
+    return TRAINING[number], TRAINING[(number + 3) % len(TRAINING)]
+
+
+def unaware_of(family, networks):
+    return [each for number, each in enumerate(networks) if family in left_out(number) or family not in TRAINING]
+
+
+def trained(number):
+    return train([each for each in EXAMPLES if each.families.isdisjoint(left_out(number))], number, STEPS)
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path, help="the folder that embed.py filled")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--tasks", type=int, default=11_000)
-    parser.add_argument("--steps", type=int, default=1_500)
-    parser.add_argument("--members", type=int, default=3, help="networks in a rule")
-    arguments = parser.parse_args()
-    STORE = Store(arguments.work)
-    with Pool() as pool:
-        examples = Examples(pool.map(drawn, range(arguments.tasks), 16), arguments.device)
-    write_rules(examples, arguments.members, arguments.steps, arguments.work / "rules")
-    SHIPPED.write_bytes((arguments.work / "rules/all.safetensors").read_bytes())
+    work = Path(sys.argv[1])
+    STORE, processes = Store(work), multiprocessing.get_context("fork")
+    with processes.Pool() as pool:
+        EXAMPLES = pool.map(drawn, range(TASKS), 16)
+    with processes.Pool() as pool:
+        networks = pool.map(trained, range(len(TRAINING)), 1)
+    write_rules(networks, EXAMPLES, STORE, work / "rules")
+    SHIPPED.write_bytes((work / "rules/all.safetensors").read_bytes())

@@ -11,6 +11,11 @@ class Estimate(NamedTuple):
     high: float
 
 
+def confidence(closest: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """The probability of the answer that is given, from those of the closest class and of unknown."""
+    return np.where(unknown > 0.5, unknown, closest)
+
+
 def doubt(confidence: np.ndarray) -> float:
     """The unit of a range. Mistakes come a class at a time, so it hardly shrinks with more images."""
     return float(np.sqrt(1.01 - confidence.mean()) * (1 + 2 / np.sqrt(len(confidence))))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unida.auto.neighbours import BLOCK, edge_weights, nearest, smoothed
-from unida.auto.source import Source, first_of_each
+from unida.auto.source import Source, first_of_each, held_out_cosines
 from unida.auto.space import Space
 from unida.model.arrays import Array, joined, softmax, top, unit
 
@@ -68,12 +68,15 @@ def gather(
     def read(scores: np.ndarray) -> np.ndarray:
         return _read(scores, candidates)
 
+    rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
+    rows = rows[source.labels[rows].argsort(kind="stable")]
+    examples, labels = space.source(source.features[rows]), source.labels[rows]
     raw = target @ unit(source.means).T
     logits = np.zeros_like(raw) if names is None else TEXT_SCALE * target @ names.T
     views = [
         *(read(each @ pictures.T) for each in (points, near, wide, space.source(target))),
         read(points @ _contrasts(pictures).T),
-        read(_nearest_examples(source, space, points)),
+        read(_nearest_examples(points, examples, labels, len(pictures))),
         read((raw - raw.sum() / max(1, len(raw) * pictured.sum())) * pictured / (1.01 - raw.max())),
         *(read(each @ texts.T) for each in (points, wide)),
         *(read(each - logits.mean()) for each in (logits, smoothed(logits, weights, others))),
@@ -81,7 +84,9 @@ def gather(
         read(wide @ _best_images(both, near).T),
     ]
     profiles, kinship = points @ unit(prototypes).T, unit(prototypes) @ unit(prototypes).T
+    own, other = _source_cosines(examples, labels, len(pictures))
     by_pair = [
+        *((each @ pictures.T - other) / (own - other + 0.1) * (own > 0) for each in (points, space.source(target))),
         _balanced(both, 0.1, 0.5),
         _balanced(both, 0.05, 0.9),
         unit(profiles) @ unit(kinship).T,
@@ -93,6 +98,7 @@ def gather(
         np.log1p(source.counts.clip(max=20)) / 3,
         (kinship - 2 * np.eye(len(kinship))).max(1),
         agreement,
+        own,
     ]
     rivals = _rivals(target, names, words)
     by_image = [
@@ -103,7 +109,7 @@ def gather(
         rivals - logits.max(1),
         smoothed(rivals[:, None], weights, others)[:, 0] - logits.max(1),
     ]
-    by_task = [names is not None, trust, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
+    by_task = [names is not None, trust, other, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
     ones = np.ones_like(candidates, np.float32)
     columns = [
         ones,
@@ -156,16 +162,23 @@ def _contrasts(prototypes: np.ndarray) -> np.ndarray:
     return unit(np.linalg.solve(gram, prototypes))
 
 
-def _nearest_examples(source: Source, space: Space, points: np.ndarray) -> np.ndarray:
-    scores = np.zeros((len(points), len(source.counts)), np.float32)
-    rows = first_of_each(source.labels, min(16, max(1, EXAMPLES // len(source.counts))))
-    rows = rows[source.labels[rows].argsort(kind="stable")]
-    examples, (classes, starts) = space.source(source.features[rows]), np.unique(source.labels[rows], return_index=True)
-    for start in range(0, len(points) if len(rows) else 0, BLOCK):
-        scores[start : start + BLOCK, classes] = np.maximum.reduceat(
-            examples @ points[start : start + BLOCK].T, starts
-        ).T
+def _nearest_examples(points: np.ndarray, examples: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    scores, (present, starts) = np.zeros((len(points), classes), np.float32), np.unique(labels, return_index=True)
+    for start in range(0, len(points) if len(labels) else 0, BLOCK):
+        block = slice(start, start + BLOCK)
+        scores[block, present] = np.maximum.reduceat(examples @ points[block].T, starts).T
     return scores
+
+
+def _source_cosines(examples: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.float32]:
+    """How well the source's images match their own class, for each class, and the best of the others."""
+    cosines, own = (
+        held_out_cosines(examples, labels, np.ones(len(labels), bool), classes),
+        np.eye(classes, dtype=bool)[labels],
+    )
+    other = np.float32(np.where(own, 0, cosines).max(1).sum() / max(1, len(labels)))
+    means = np.bincount(labels, cosines[own], classes) / np.bincount(labels, minlength=classes).clip(1)
+    return np.where(means > 0, means.clip(other), 0).astype(np.float32), other
 
 
 def _best_images(scores: np.ndarray, points: np.ndarray) -> np.ndarray:

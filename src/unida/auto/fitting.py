@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from unida.auto.estimates import Estimate, estimate
+from unida.auto.estimates import Estimate, confidence, estimate
 from unida.auto.evidence import Evidence, gather
-from unida.auto.labels import KERNEL
 from unida.auto.neighbours import clusters, k_means, leaders
-from unida.auto.rule import SHIPPED, load_rule
+from unida.auto.rule import SHIPPED, Rule, load_rule
 from unida.auto.source import Source, duplicates, summarise
 from unida.auto.space import Space, fit_space
-from unida.model.anchors import AnchorClassifier, unknown_score
+from unida.model.anchors import AnchorClassifier
 from unida.model.arrays import joined, softmax, sums_by, top, unit
 
 SAMPLE_PER_CLASS = 20
@@ -23,6 +22,7 @@ COPY = 0.95  # target images above this cosine, about their mean, count once
 NEAREST, NEIGHBOUR_SLOPE = 5, 25.0  # the anchors that an image hears, and how much more it hears the nearest
 REACH_SLOPE = 25.0
 PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD, PROTOTYPE_DOUBT = 8.0, 0.5, 0.15  # for an image far from all anchors
+SAME_IMAGE = 0.98  # the cosine within which a label holds: its image's copies, and other machines' rounding
 TOGETHER = 0.35  # the mean cosine within a group of unknown images
 GROUP_NAMES = 3
 FAR_APART = 0.6  # an expected accuracy below which the labels should not be used unchecked
@@ -70,17 +70,18 @@ def fit(
     answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
     if not unknowns:
         answers = joined(answers[:, :-1] / answers[:, :-1].sum(1, keepdims=True), 0 * answers[:, -1:])
-    classifier = classifier_of(space, evidence, answers, rule.ranges[0])
+    classifier = classifier_of(space, evidence, answers, rule)
     rows = answers[stands_for]
-    accuracy = estimate(rows.max(1).mean(), rows.max(1), rule.ranges[0])
+    sure = confidence(rows[:, :-1].max(1), rows[:, -1])
+    accuracy = estimate(sure.mean(), sure, rule.ranges[0])
     return Fit(
         classifier,
         accuracy,
-        estimate(rows[:, -1].mean(), rows.max(1), rule.ranges[1] * unknowns),
+        estimate(rows[:, -1].mean(), sure, rule.ranges[1] * unknowns),
         accuracy.value < FAR_APART,
         summary.accuracy,
         summary.suspects,
-        duplicates(source, summary.means),
+        duplicates(source, summary),
         _group_names(classifier, sample, vocabulary) if vocabulary else {},
     )
 
@@ -106,11 +107,10 @@ def spread_over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.nda
     return joined(known, probabilities[:, -1:]) + np.float32(1e-9)
 
 
-def classifier_of(
-    space: Space, evidence: Evidence, answers: np.ndarray, accuracy_range: np.ndarray
-) -> AnchorClassifier:
+def classifier_of(space: Space, evidence: Evidence, answers: np.ndarray, rule: Rule) -> AnchorClassifier:
     anchors, neighbourhoods, cosines = evidence.points, evidence.neighbourhoods, evidence.neighbour_cosines
     reach = np.clip(np.quantile(cosines, 0.05), 0.3 if len(anchors) > 100 else 0.5, 0.6)
+    spacing = _spacing(evidence)
     if len(anchors) > MOST_ANCHORS:
         members = k_means(neighbourhoods, MOST_ANCHORS)
         anchors, neighbourhoods, answers = (
@@ -132,11 +132,20 @@ def classifier_of(
         "biases": np.eye(1, len(prototypes), len(prototypes) - 1)[0] * PROTOTYPE_SLOPE * PROTOTYPE_THRESHOLD,
         "doubt": [PROTOTYPE_DOUBT],
         "usual_cosine": [np.quantile(cosines, 0.05)],
-        "accuracy_range": accuracy_range,
-        **KERNEL,
+        "accuracy_range": rule.ranges[0],
+        "same_image": [SAME_IMAGE],
+        **rule.process,
+        "kernel_slopes": rule.process["kernel_slopes"] / spacing,
     }
     tensors = {name: np.ascontiguousarray(each, np.float32) for name, each in numbers.items()}
-    return AnchorClassifier(tensors | {"groups": _groups(neighbourhoods, unknown_score(answers) > 0.5)})
+    return AnchorClassifier(tensors | {"groups": _groups(neighbourhoods, answers[:, -1] > 0.5)})
+
+
+def _spacing(evidence: Evidence) -> float:
+    """The usual distance between neighbours, in which the reach of a label is measured."""
+    embeddings = unit(evidence.points + evidence.neighbourhoods)
+    cosines = np.einsum("nd,nd->n", embeddings, embeddings[evidence.graph.neighbours[:, 3]])
+    return float(np.clip(1 - np.median(cosines), 0.05, 0.4) / 0.2) ** 0.5
 
 
 def _groups(points: np.ndarray, unknown: np.ndarray) -> np.ndarray:

@@ -8,16 +8,8 @@ import numpy as np
 from unida.auto.source import first_of_each
 from unida.auto.space import extended_factor
 from unida.model.anchors import AnchorClassifier, Prior
+from unida.model.arrays import Array, library
 
-KERNEL = {
-    "kernel_slopes": [12.0, 4.0, 1.0],
-    "kernel_weights": [0.3, 0.05, 0.0],
-    "kernel_overlap_weights": [0.3, 0.3, 0.05],
-    "sharpness": [1.3],
-    "same_image": [0.98],
-}
-NOISE = 0.1
-NEW_NAME = 3.0  # the value of its observation: it has no prior to start from, as a source class has
 MOST_ALIKE, MOST_OBSERVED = 200, 5_000  # labels that make one correction, and all; further ones only hold their images
 CHUNK = 4_096
 
@@ -25,6 +17,14 @@ CHUNK = 4_096
 def prior_of(classifier: AnchorClassifier, features: np.ndarray) -> Prior:
     parts = [classifier.prior(features[start : start + CHUNK]) for start in range(0, max(1, len(features)), CHUNK)]
     return Prior(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def residuals(priors: np.ndarray, labels: np.ndarray, classes: int, new_name: Array) -> Array:
+    """What was observed, less what was expected. A new name has no prior to start from, so it counts for more."""
+    xp, known = library(new_name), priors.shape[1] - 1
+    expected = np.insert(priors, [known] * (classes - known), 0, 1)
+    observed = np.arange(classes + 1) == labels[:, None] % (classes + 1)
+    return xp.asarray(observed - expected) + (new_name - 1) * xp.asarray(observed & (labels[:, None] >= known))
 
 
 class Process:
@@ -51,11 +51,9 @@ class Process:
         self.observed = first_of_each(labels * priors.shape[1] + priors.argmax(1), MOST_ALIKE)[:MOST_OBSERVED]
         earlier = int((self.observed < kept).sum())
         rows = self.kernel(slice(earlier, None), self.labelled, self.observed)
-        rows += NOISE * np.eye(*rows.shape, earlier, np.float32)
+        rows += self.base.tensors["noise"] * np.eye(*rows.shape, earlier, np.float32)
         self.inverse = extended_factor(self.inverse[:earlier, :earlier], rows)
-        priors, labels = priors[self.observed], labels[self.observed]
-        self.residuals = -np.insert(priors, [priors.shape[1] - 1] * (classes + 1 - priors.shape[1]), 0, 1)
-        self.residuals[np.arange(len(labels)), labels] += np.where(labels < priors.shape[1] - 1, 1, NEW_NAME)
+        self.residuals = residuals(priors[self.observed], labels[self.observed], classes, self.base.tensors["new_name"])
         return kept
 
     @property

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from unida.auto.estimates import Estimate, estimate
-from unida.auto.labels import CHUNK, NOISE, Process, prior_of
-from unida.model.anchors import AnchorClassifier, Prior, unknown_score
+from unida.auto.estimates import Estimate, confidence, estimate
+from unida.auto.labels import CHUNK, Process, prior_of
+from unida.model.anchors import AnchorClassifier, Prior
 
 POOL = 1_200  # images among which a batch is chosen
 CURIOSITY = 0.05  # the weight of an image that the model is sure of, since it may be wrong all the same
@@ -42,12 +42,12 @@ class Learner:
             self._take_in()
             parts = [self._answered(slice(start, start + CHUNK)) for start in range(0, len(self._features), CHUNK)]
             self._answers = list(map(np.concatenate, zip(*parts, strict=True)))
-        closest, probability, score, _ = self._answers
+        closest, probability, score = self._answers
         return closest, probability, score
 
     def expected_accuracy(self) -> Estimate:
-        confidence = self._confidence()
-        return estimate(confidence.mean(), confidence, self._process.base.tensors["accuracy_range"])
+        sure = self._confidence()
+        return estimate(sure.mean(), sure, self._process.base.tensors["accuracy_range"])
 
     def contradictions(self) -> np.ndarray:
         return self._process.contradictions()
@@ -60,15 +60,15 @@ class Learner:
         order = (np.random.default_rng(0).exponential(size=len(weights)) / weights).argsort()  # a draw by weight
         pool, rest = np.split(order[free[order]], [POOL])
         own = target.embeddings[pool], target.probabilities[pool]
-        covariance, chosen = base.kernel(*own, *own), list[int]()
+        covariance, noise, chosen = base.kernel(*own, *own), base.tensors["noise"], list[int]()
         if self._basis:
             explained = np.concatenate([block[:, pool] for block in self._basis])
             covariance -= explained.T @ explained
         for _ in range(min(count, len(pool))):
-            gains = np.einsum("ij,ij,j->i", covariance, covariance, weights[pool]) / (covariance.diagonal() + NOISE)
+            gains = np.einsum("ij,ij,j->i", covariance, covariance, weights[pool]) / (covariance.diagonal() + noise)
             gains[chosen] = -1
             chosen.append(best := int(gains.argmax()))
-            covariance -= np.outer(covariance[best], covariance[best] / (covariance[best, best] + NOISE))
+            covariance -= np.outer(covariance[best], covariance[best] / (covariance[best, best] + noise))
         return np.concatenate([pool[chosen], rest])[:count]
 
     @cached_property
@@ -76,9 +76,7 @@ class Learner:
         return prior_of(self._process.base, self._features)
 
     def _confidence(self) -> np.ndarray:
-        self.answers()
-        assert self._answers is not None
-        return self._answers[3]
+        return confidence(*self.answers()[1:])
 
     def _answered(self, rows: slice) -> tuple[np.ndarray, ...]:
         process, probabilities = self._process, self._target.probabilities[rows]
@@ -87,7 +85,7 @@ class Learner:
             labels = process.labels[self._nearest_label[rows]] % (process.classes + 1)
             probabilities = process.base.held(probabilities, self._label_cosine[rows], labels)
         known = probabilities[:, :-1]
-        return known.argmax(1), known.max(1), unknown_score(probabilities), probabilities.max(1)
+        return known.argmax(1), known.max(1), probabilities[:, -1]
 
     def _forget(self) -> None:
         """Take back what came from labels that have since changed."""

@@ -14,10 +14,11 @@ import safetensors.numpy
 
 from unida.auto.evidence import Graph
 from unida.errors import UnidaError
-from unida.model.arrays import Array, joined, library, rows_at, softmax, sums_by, unit
+from unida.model.arrays import Array, joined, library, rows_at, softmax, sums_by
 
 SHIPPED = Path(__file__).with_name("rule.safetensors")
 ROUNDS = 3
+PROCESS = ("kernel_slopes", "kernel_weights", "noise", "new_name", "sharpness", "least_share")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Rule:
     networks: list[dict[str, np.ndarray]]
     temperature: float  # which makes the confidence right on families of data that a network has not seen
     ranges: np.ndarray  # for accuracy and the unknown share: how far below and above an estimate the truth may lie
+    process: dict[str, np.ndarray]  # how the user's labels spread; see `unida.auto.labels`
 
     def probabilities(self, graph: Graph) -> np.ndarray:
         """Images x (candidates, any other class, unknown)."""
@@ -36,10 +38,11 @@ def load_rule(file: Path = SHIPPED) -> Rule:
     try:
         tensors = {name: each.astype(np.float32) for name, each in safetensors.numpy.load_file(file).items()}
         temperature, ranges = float(tensors.pop("temperature")[0]), tensors.pop("ranges")
+        process = {name: tensors.pop(name) for name in PROCESS}
     except (KeyError, OSError, safetensors.SafetensorError):
         raise UnidaError(f"{file} is not a rule. Give a file that scripts/rule/train.py wrote.") from None
     networks = [dict(zip(tensors, each, strict=True)) for each in zip(*tensors.values(), strict=True)]
-    return Rule(networks, temperature, ranges)
+    return Rule(networks, temperature, ranges, process)
 
 
 def logits(weights: Mapping[str, Array], graph: Graph) -> list[Array]:
@@ -74,9 +77,12 @@ def logits(weights: Mapping[str, Array], graph: Graph) -> list[Array]:
 
         mass = summed(graph.candidates, shares)
         members = summed(graph.candidates, shares * hidden) / (mass + 0.5)
-        own = shares * graph.points[:, None]
-        others = summed(graph.candidates, own) - own
-        likeness = (unit(others + 1e-3) * graph.points[:, None]).sum(-1)[..., None]
+        # The cosine to the mean of the class's other images, from sums that are taken once for each class.
+        flat = (shares * graph.points[:, None]).reshape(-1, graph.points.shape[1])
+        sums = sums_by(graph.candidates.reshape(-1), flat, int(graph.candidates.max()) + 1)
+        product = (rows_at(sums, graph.candidates) * graph.points[:, None]).sum(-1)[..., None]
+        square = rows_at((sums * sums).sum(-1)[:, None], graph.candidates) - 2 * shares * product + shares * shares
+        likeness = (product - shares) / (square.clip(0) + 0.05) ** 0.5
         votes = (links * rows_at(shares, graph.neighbours).reshape(len(shares), 1, -1)).sum(-1)[..., None]
         usual = summed(graph.task, joined((shares * mass).sum(1), known))
         size = xp.log((mass + 0.5) * (usual[:, None, 1:] + 0.5) / (usual[:, None, :1] + 0.5)) / 3

@@ -35,7 +35,7 @@ def summarise(features: np.ndarray, labels: np.ndarray, classes: int) -> Source:
     if len(rows):
         centred, judged = unit(points - points.mean(0)), np.bincount(labels)[labels] >= LEAST_TO_JUDGE
         for _ in range(2):  # the second time, without the first suspects in the means
-            cosines = _held_out_cosines(centred, labels, kept, classes)
+            cosines = held_out_cosines(centred, labels, kept, classes)
             likeliest = cosines.argmax(1)
             kept = ~judged | (cosines.max(1) - cosines[np.arange(len(rows)), labels] < SUSPECT_MARGIN)
             kept |= np.bincount(labels, kept)[labels] < 2  # a class that is like no single thing keeps all
@@ -46,12 +46,12 @@ def summarise(features: np.ndarray, labels: np.ndarray, classes: int) -> Source:
     return Source(points[kept], labels[kept], means, counts, suspects, accuracy)
 
 
-def duplicates(features: np.ndarray, means: np.ndarray) -> list[list[int]]:
+def duplicates(features: np.ndarray, source: Source) -> list[list[int]]:
     """Groups of near copies. Copies share their nearest class mean, so only such images are compared."""
     if not len(features):
         return []
-    points = unit(unit(features[:MOST_IMAGES]) - means[means.any(1)].mean(0))
-    nearest_mean, groups = (points @ means.T).argmax(1), dict[int, list[int]]()
+    points = unit(unit(features[:MOST_IMAGES]) - source.features.mean(0))
+    nearest_mean, groups = (points @ source.means.T).argmax(1), dict[int, list[int]]()
     for each in np.unique(nearest_mean):
         rows = np.flatnonzero(nearest_mean == each)
         for row, leader in zip(rows.tolist(), rows[leaders(points[rows], COPY)].tolist(), strict=True):
@@ -65,7 +65,7 @@ def first_of_each(labels: np.ndarray, most: int) -> np.ndarray:
     return np.sort(order[np.arange(len(order)) - np.searchsorted(labels[order], labels[order]) < most])
 
 
-def _held_out_cosines(points: np.ndarray, labels: np.ndarray, kept: np.ndarray, classes: int) -> np.ndarray:
+def held_out_cosines(points: np.ndarray, labels: np.ndarray, kept: np.ndarray, classes: int) -> np.ndarray:
     """To each class's mean, with the image itself left out of its own."""
     sums = sums_by(labels[kept], points[kept], classes)
     cosines = points @ unit(sums).T

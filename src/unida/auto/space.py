@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unida.auto.neighbours import nearest
 from unida.auto.source import Source
 from unida.model.arrays import unit
 
-SHRINKAGE = 3.0  # mean eigenvalues added to the covariance, which often rests on fewer images than it has dimensions
-TARGET_WEIGHT = 0.5  # of the target's covariance beside the source's: neighbours are not always of one class
+SHRINKAGE = 4.0  # mean eigenvalues added to the covariance, which often rests on fewer images than it has dimensions
 LOPSIDEDNESS = 4.0  # how readily an offset towards some classes is put down to the class mix
 FEW = 4  # target images, at which half of their offset from the source is believed
 RIDGE = 0.1  # of the mean squared length, since class means are linearly dependent
@@ -31,8 +29,7 @@ class Space:
 
 def fit_space(source: Source, target: np.ndarray) -> Space:
     """Damp the directions in which images of one class differ, and centre each domain. Features have unit length."""
-    steps = target - target[nearest(unit(target - target.mean(0)), 1)[1][:, 0]]
-    covariance = source.covariance() + TARGET_WEIGHT * steps.T @ steps / (2 * len(target) + 100)
+    covariance = source.covariance()
     covariance /= covariance.diagonal().mean() + TINY
     covariance[np.diag_indices_from(covariance)] += SHRINKAGE
     whitening = inverse_factor(covariance).T

@@ -9,6 +9,7 @@ from unida.benchmark.suite import Dataset
 from unida.benchmark.tasks import Side, Task
 
 UNKNOWN_SHARES = (0, 10, 30, 50, 70, 90)  # per cent
+TARGET_SIZES = (1, 3, 10, 50)
 
 
 def unlisted_tasks(dataset: Dataset) -> Iterator[Task]:
@@ -39,14 +40,21 @@ def stress_tasks(dataset: Dataset) -> Iterator[Task]:
         new = sorted(set(target.classes) - set(shared))
         if not new or not 2 <= len(shared) < len(source.classes):
             continue
+        spare = _spare_images(source)
         cases = {
             "2 classes": (source.keeping(shared[:2]), target.keeping(shared[:2] + new[:2])),
             "2 classes, no unknowns": (source.keeping(shared[:2]), target.keeping(shared[:2])),
             "5 source images a class": (_capped(source, [5] * len(source.classes), random), target),
-            "50-image target": (source, target[random.permutation(len(target))[:50]]),
+            "1 source image a class": (_capped(source, [1] * len(source.classes), random), target),
+            "a fifth of the source mislabelled": (_mislabelled(source, random), target),
+            "with source images": (source, _joined(target, source[random.permutation(len(source))[: len(target)]])),
+            "with others in the source's style": (source[~spare], _joined(target, source[spare])),
+            "with 60 copies": (source, _joined(target, target[random.integers(len(target), size=1).repeat(60)])),
             "imbalanced 20 to 1": (_imbalanced(source, random), _imbalanced(target, random)),
             "single-class target": (source, target.keeping(shared[:1])),
         }
+        for size in TARGET_SIZES:
+            cases[f"{size}-image target"] = source, target[random.permutation(len(target))[:size]]
         for share in UNKNOWN_SHARES:
             cases[f"{share}% unknown"] = source, _with_unknown_share(target, shared, share / 100, random)
         for name, sides in cases.items():
@@ -65,6 +73,26 @@ def generated_task(classes: int = 1000, per_class: int = 10, dim: int = 256) -> 
 
     source, target = side("a", centres, np.arange(classes)), side("b", moved, np.arange(classes) + private)
     return Task("generated", f"{classes:,} classes", source, target)
+
+
+def _spare_images(side: Side) -> np.ndarray:
+    """Every third image of each class, but never its first."""
+    spare = np.zeros(len(side), bool)
+    for name in side.classes:
+        spare[np.flatnonzero(side.labels == name)[1::3]] = True
+    return spare
+
+
+def _joined(side: Side, more: Side) -> Side:
+    return Side.whole(side.domain, np.concatenate([side.items, more.items]), np.concatenate([side.labels, more.labels]))
+
+
+def _mislabelled(side: Side, random: np.random.Generator) -> Side:
+    """Some images take the label of another class. A class keeps its first, so that none is lost."""
+    _, first, numbers = np.unique(side.labels, return_index=True, return_inverse=True)
+    rows = random.permutation(np.setdiff1d(np.arange(len(side)), first))[: len(side) // 5]
+    numbers[rows] += random.integers(1, len(first), len(rows))
+    return Side.whole(side.domain, side.items, np.array(side.classes)[numbers % len(first)])
 
 
 def _some_of(classes: set[str], random: np.random.Generator) -> list[str]:

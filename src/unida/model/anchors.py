@@ -43,7 +43,7 @@ class AnchorClassifier:
             probabilities = self.corrected(probabilities, covariance @ t["label_weights"])
             cosine, label = top(prior.points @ t["label_points"].T, 1)
             probabilities = self.held(probabilities, cosine[:, 0], t["label_classes"][label[:, 0]])
-        return Scores(probabilities, unknown_score(probabilities), prior.group, prior.embeddings)
+        return Scores(probabilities, probabilities[:, -1], prior.group, prior.embeddings)
 
     def prior(self, features: Array) -> Prior:
         t, points = self.tensors, self.placed(features)
@@ -62,15 +62,21 @@ class AnchorClassifier:
     def kernel(self, embeddings: Array, priors: Array, other_embeddings: Array, other_priors: Array) -> Array:
         """How much a label on one image says about another: more if they look alike and had alike answers."""
         t, xp = self.tensors, library(embeddings)
-        distances, overlap = (1 - embeddings @ other_embeddings.T).clip(0, 2), priors**0.5 @ other_priors.T**0.5
-        terms = zip(t["kernel_slopes"], t["kernel_weights"], t["kernel_overlap_weights"], strict=True)
-        return sum(xp.exp((-slope * distances).clip(-40, 0)) * (a + b * overlap) for slope, a, b in terms)
+        distances = (1 - embeddings @ other_embeddings.T).clip(0.0, 2.0)
+        roots, other_roots = priors**0.5, other_priors**0.5
+        overlap, among_classes = roots @ other_roots.T, unit(roots[:, :-1]) @ unit(other_roots[:, :-1]).T
+        return sum(
+            xp.exp((-slope * distances).clip(-40.0, 0.0))
+            * (weights[0] + weights[1] * overlap + weights[2] * among_classes)
+            for slope, weights in zip(t["kernel_slopes"], t["kernel_weights"], strict=True)
+        )
 
     def corrected(self, priors: Array, corrections: Array) -> Array:
         """Probabilities from the process's mean, which has a column for each new name before unknown's."""
-        new = library(priors).zeros_like(corrections[:, priors.shape[1] :])
-        mean = joined(priors[:, :-1], new, priors[:, -1:]) + corrections
-        weights = mean.clip(1e-4, 2.0) ** self.tensors["sharpness"]
+        t, xp = self.tensors, library(priors)
+        priors = joined(priors[:, :-1], xp.zeros_like(corrections[:, priors.shape[1] :]), priors[:, -1:])
+        mean = xp.maximum(priors + corrections, t["least_share"] * (priors + t["least_share"] ** 2))
+        weights = mean * xp.exp(t["sharpness"] * corrections.clip(-2.0, 2.0))
         return weights / weights.sum(-1)[:, None]
 
     def held(self, probabilities: Array, cosines: Array, classes: Array) -> Array:
@@ -83,9 +89,3 @@ class AnchorClassifier:
         """The share of these images that are further from the anchors than all but 5% of the target were."""
         cosines = self.placed(features[:: max(1, len(features) // 2_000)]) @ self.tensors["anchors"].T
         return float((cosines.max(1) < self.tensors["usual_cosine"]).mean())
-
-
-def unknown_score(probabilities: Array) -> Array:
-    """Unknown's share in a contest with the likeliest class."""
-    unknown = probabilities[:, -1]
-    return unknown / (unknown + library(unknown).amax(probabilities[:, :-1], -1))

@@ -81,8 +81,7 @@ class ActiveLearner:
         model = self._named()
         closest, known, score = (each[self._positions] for each in self._learner.answers())
         rejected = score > 1 - model.strictness
-        unknown = np.minimum(known * score / (1 - score).clip(1e-30), 1 - known)  # the score is its share of the two
-        confidence = np.where(rejected, unknown, known if model.strictness else known / (1 - unknown).clip(known))
+        confidence = np.where(rejected, score, known if model.strictness else known / (1 - score).clip(known))
         label, group = np.where(rejected, len(self.classes), closest), np.where(rejected, self._groups, 0)
         return model.table(self._data.target, Answers(label, closest, confidence, score, group, None, None))
 

@@ -1,0 +1,154 @@
+"""The figures of docs/auto.md on labelling without the user's labels. All are of the saved model, and left-out.
+
+    python scripts/rule/measure.py work/ [PART]...
+
+Each part writes its rows to scripts/results/auto-PART.csv. The work folder is that of embed.py and train.py.
+"""
+
+import sys
+import time
+
+import numpy as np
+from suites import answers, fitted, measures, shuffled, suite_tasks, summary, write_rows
+from tasks import Store, frames
+
+from unida import Adapter
+from unida.benchmark.variations import stress_tasks
+
+NAMED = ("grocery", "clothing", "cats", "sketches", "landuse")  # the datasets whose class names describe their pictures
+RIVALS = {  # the methods beside which a stress case is shown
+    **dict.fromkeys(["1-image target", "3-image target", "10-image target", "50-image target"], ("source-only",)),
+    **dict.fromkeys(
+        ["1 source image a class", "10% unknown", "90% unknown", "imbalanced 20 to 1"], ("source-only", "dance")
+    ),
+}
+
+
+def scored(store, dataset, task, on=None):
+    """`on` are the images to score, if not the target's."""
+    started, on = time.process_time(), on or task.target
+    fit, truth = fitted(store, dataset, task), task.numbers(on.labels)
+    given, confidence = answers(fit.classifier, on.features)
+    accuracy, share = fit.expected_accuracy, fit.unknown_share
+    return measures(given, confidence, truth) | {
+        "share_error": abs(share.value - (truth < 0).mean()),
+        "accuracy_range_held": float(accuracy.low <= (given == truth).mean() <= accuracy.high),
+        "share_range_held": float(share.low - 0.005 <= (truth < 0).mean() <= share.high + 0.005),  # as it is printed
+        "expected_accuracy": accuracy.value,
+        "accuracy_range": accuracy.high - accuracy.low,
+        "far_apart": float(fit.far_apart),
+        "seconds": time.process_time() - started,
+    }
+
+
+def rival(method, task):
+    predictions = (
+        Adapter(method).fit((task.source.features, task.numbers(task.source.labels)), task.target.features).predictions_
+    )
+    return measures(np.asarray(predictions), predictions.confidence, task.numbers(task.target.labels))
+
+
+def plain(suite, embedding="siglip"):
+    def part(store):
+        for *name, task in suite_tasks(store, suite, embedding):
+            yield *name, "auto", scored(store, name[0], task)
+
+    return part
+
+
+def baselines(store):
+    for *name, task in suite_tasks(store):
+        for method in ("source-only", "dance"):
+            yield *name, method, rival(method, task)
+
+
+def names(store):
+    random = np.random.default_rng(0)
+    for *name, task in suite_tasks(store):
+        variants = {
+            "no names": task._replace(names=None),
+            "meaningless names": task._replace(names=store.meaningless(len(task.classes), random)),
+            "shuffled names": task._replace(names=random.permutation(task.names)),
+        }
+        if name[0] in NAMED:
+            variants["names alone"] = task._replace(source=task.source.take(slice(0)))
+        for variant, each in variants.items():
+            yield *name, variant, scored(store, name[0], each)
+
+
+def later(store):
+    """Images that come after fitting: more of the same, and those of classes that the target lacked."""
+    for dataset, shift, pair, task in suite_tasks(store):
+        first, second = (shuffled(task.target).take(slice(start, None, 2)) for start in (0, 1))
+        classifier = fitted(store, dataset, task._replace(target=first)).classifier
+        for variant, half in {"fitted half": first, "other half": second}.items():
+            row = measures(*answers(classifier, half.features), task.numbers(half.labels))
+            yield dataset, shift, pair, variant, row | {"drift": classifier.drift(half.features)}
+        if shift == "open-partial":
+            late = np.isin(task.target.labels, np.unique(task.target.labels)[1::3])
+            classifier = fitted(store, dataset, task._replace(target=task.target.take(~late))).classifier
+            features, truth = task.target.features[late], task.numbers(task.target.labels[late])
+            row = measures(*answers(classifier, features), truth) | {"drift": classifier.drift(features)}
+            yield dataset, shift, pair, "later classes", row
+
+
+def stress(store):
+    """Where a case adds to the target, only the images that were there before are scored."""
+    random = np.random.default_rng(0)
+    listed = {(dataset, pair): task for dataset, _, pair, task in suite_tasks(store, only="open-partial")}
+    for dataset, case, pair, task in suite_tasks(store, draw=stress_tasks):
+        before = listed[dataset, pair].target
+        yield (
+            dataset,
+            "open-partial",
+            pair,
+            case,
+            scored(store, dataset, task, before if case.startswith("with") else None),
+        )
+        if case == "with others in the source's style":
+            yield (
+                dataset,
+                "open-partial",
+                pair,
+                "without those others",
+                scored(store, dataset, task._replace(target=before)),
+            )
+        if case == "with 60 copies":
+            burst = before + frames(before, random.integers(len(before.labels)), 60, random)
+            yield (
+                dataset,
+                "open-partial",
+                pair,
+                "with 60 frames",
+                scored(store, dataset, task._replace(target=burst), before),
+            )
+            yield dataset, "open-partial", pair, "unchanged", scored(store, dataset, listed[dataset, pair])
+
+
+def stress_baselines(store):
+    for dataset, case, pair, task in suite_tasks(store, draw=stress_tasks):
+        for method in RIVALS.get(case, ()):
+            yield dataset, "open-partial", pair, f"{case}: {method}", rival(method, task)
+
+
+PARTS = {
+    "wide": plain("wide"),
+    "names": names,
+    "later": later,
+    "stress": stress,
+    "baselines": baselines,
+    "stress-baselines": stress_baselines,
+    "classic": plain("suite"),
+    "dinov2": plain("wide", "dino"),
+}
+
+if __name__ == "__main__":
+    store = Store(sys.argv[1])
+    for part in sys.argv[2:] or PARTS:
+        keys = ("dataset", "shift", "pair", "variant")
+        rows = [dict(zip(keys, name, strict=True)) | row for *name, row in PARTS[part](store)]
+        write_rows(f"auto-{part}", rows)
+        for variant in dict.fromkeys(row["variant"] for row in rows):
+            own = [row for row in rows if row["variant"] == variant]
+            for measure in list(own[0])[len(keys) :] if variant == "auto" else ["score"]:
+                print(f"{variant[:34]:35}{measure:20}{summary(own, measure)}", flush=True)

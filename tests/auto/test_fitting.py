@@ -1,0 +1,135 @@
+"""The shipped rule, on generated embeddings whose right answers are plain."""
+
+import numpy as np
+import pytest
+from toys import shifted_embeddings
+
+from unida import Adapter, UnidaError, auto
+from unida.auto import fitting
+from unida.model.arrays import unit
+
+
+def task(**shape):
+    """Source, its labels, target, and the truth with -1 for unknown; both domains shuffled."""
+    (source, names), (target, truth) = shifted_embeddings(**shape)
+    labels, truth = (np.array([int(name.split()[1]) for name in each]) for each in (names, truth))
+    first, second = (np.random.default_rng(0).permutation(len(each)) for each in (source, target))
+    return source[first], labels[first], target[second], np.where(truth > labels.max(), -1, truth)[second]
+
+
+def fit(source, labels, target, **options):
+    return auto.fit(source, labels, target, **{"classes": labels.max(initial=0) + 1} | options)
+
+
+def given(fitted, features):
+    scores = fitted.classifier.scores(features)
+    return np.where(scores.unknown_score > 0.5, -1, scores.probabilities[:, :-1].argmax(1))
+
+
+@pytest.mark.parametrize(("gone", "new"), [(0, 0), (3, 0), (0, 3), (3, 3)])
+@pytest.mark.parametrize("dim", [24, 300])
+def test_one_setting_suits_every_shift(gone, new, dim):
+    *domains, truth = task(gone=gone, new=new, dim=dim)
+    fitted = fit(*domains)
+    assert (given(fitted, domains[2]) == truth).mean() > 0.95
+    assert fitted.unknown_share.value == pytest.approx((truth < 0).mean(), abs=0.12)
+    assert fitted.expected_accuracy.low > 0.6 and not fitted.far_apart
+
+
+@pytest.mark.parametrize("size", [1, 3, 10])
+def test_tiny_targets_keep_known_images_and_reject_new_ones(size):
+    source, labels, target, truth = task()
+    parts = [slice(start, start + size) for start in range(0, 40, size)]
+    right = np.concatenate([given(fit(source, labels, target[rows]), target[rows]) == truth[rows] for rows in parts])
+    known = truth[: len(right)] >= 0
+    assert right[known].mean() > 0.85 and right[~known].mean() > 0.7
+
+
+def test_copies_count_once():
+    source, labels, target, truth = task()
+    frames = target[truth < 0][:1] + 0.02 * np.random.default_rng(0).standard_normal((200, 48), np.float32)
+    plain, crowded = fit(source, labels, target), fit(source, labels, np.concatenate([target, frames]))
+    np.testing.assert_allclose(*(each.classifier.scores(target).probabilities for each in (plain, crowded)), atol=1e-3)
+    assert crowded.unknown_share.value > plain.unknown_share.value + 0.2
+
+
+def test_source_images_in_the_target_do_not_cost_the_rest():
+    source, labels, target, truth = task()
+    fitted = fit(source, labels, np.concatenate([target, source]))
+    assert (given(fitted, target) == truth).mean() > 0.95
+    assert (given(fitted, source) == labels).mean() > 0.95
+
+
+def test_mislabelled_and_repeated_source_images_are_listed():
+    source, labels, target, truth = task()
+    wrong = np.where(np.arange(len(labels)) % 5, labels, (labels + 1) % 8)
+    source[7] = source[3]
+    wrong[7] = labels[7] = labels[3]
+    fitted = fit(source, wrong, target)
+    assert fitted.suspects == {row: labels[row] for row in range(0, len(labels), 5)}
+    assert fitted.duplicates == [[3, 7]]
+    assert fitted.source_accuracy == pytest.approx(0.8)
+    assert (given(fitted, target) == truth).mean() > 0.95
+
+
+def test_no_source_accuracy_from_too_few_images():
+    source, labels, target, _ = task(per_class=3)
+    assert fit(source, labels, target).source_accuracy is None
+
+
+def test_unrelated_domains_are_not_answered_surely():
+    source, labels, _, _ = task()
+    target = task(seed=1)[2]
+    scores = fit(source, labels, target).classifier.scores(target)
+    assert scores.probabilities[:, :-1].max() < 0.9
+
+
+def test_unknown_classes_are_the_groups_and_get_names():
+    (source, names), (target, truth) = shifted_embeddings()
+    words = sorted(set(truth))
+    vocabulary = words, unit(np.stack([target[truth == word].mean(0) for word in words]))
+    fitted = fit(source, np.unique(names, return_inverse=True)[1], target, vocabulary=vocabulary)
+    new = ~np.isin(truth, names)
+    assert [fitted.group_names[group][0] for group in fitted.classifier.scores(target[new]).group] == list(truth[new])
+
+
+def test_classes_that_come_after_fitting_are_named_or_rejected_and_are_drift():
+    source, labels, target, truth = task(per_class=50)
+    late = np.isin(truth, (0, -1))
+    first, second = target[~late][::2], target[~late][1::2]
+    fitted = fit(source, labels, first)
+    assert (given(fitted, target[truth == 0]) == 0).mean() > 0.9
+    assert (given(fitted, target[truth < 0]) == -1).mean() > 0.8
+    assert fitted.classifier.drift(second) < 0.15 and fitted.classifier.drift(target[late]) > 0.8
+
+
+def test_a_large_target_gives_a_bounded_model(monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_ANCHORS", 40)
+    source, labels, target, truth = task(per_class=60)
+    fitted = fit(source, labels, target, settings=auto.AutoSettings(sample=200))
+    assert len(fitted.classifier.tensors["anchors"]) <= 40
+    assert (given(fitted, target) == truth).mean() > 0.95
+
+
+def test_scale_and_company_do_not_change_an_answer():
+    source, labels, target, _ = task()
+    scores = fit(source, labels, target).classifier.scores(target)
+    scaled = fit(1000 * source, labels, target / 1000).classifier.scores(target[5:6])
+    np.testing.assert_allclose(scaled.probabilities, scores.probabilities[5:6], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [0, 1])
+@pytest.mark.parametrize("dim", [1, 5])
+def test_embeddings_that_say_nothing_give_probabilities(value, dim):
+    features = np.full((12, dim), value, np.float32)
+    probabilities = fit(features, np.arange(12) % 2, features).classifier.scores(features).probabilities
+    np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-5)
+    assert probabilities[:, :-1].max() < 0.9
+
+
+def test_a_file_that_is_no_rule_is_refused(tmp_path):
+    (tmp_path / "rule").write_text("text")
+    source, labels, target, _ = task()
+    with pytest.raises(UnidaError, match="is not a rule"):
+        Adapter(settings={"rule": str(tmp_path / "rule")}).fit((source, labels), target)
