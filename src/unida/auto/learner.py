@@ -35,6 +35,11 @@ class Learner:
     def classifier(self) -> AnchorClassifier:
         return self._process.classifier
 
+    @property
+    def groups(self) -> np.ndarray:
+        """Each target image's group, were it unknown. Labels do not move the groups."""
+        return self._target.group
+
     def answers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each target image: its closest class, that class's probability, and its unknown score."""
         if self._answers is None:
