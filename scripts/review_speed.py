@@ -37,7 +37,7 @@ SCROLL = f"""async (share) => {{ {WAIT}
     grid.scrollTop = share * grid.scrollHeight;
     await until(() => !old.isConnected);
     const captions = performance.now() - start;
-    await until(() => [...grid.querySelectorAll("img")].every((each) => each.complete));
+    await until(() => [...grid.querySelectorAll("img")].every((each) => each.complete && each.src.includes("jpeg")));
     return [captions, performance.now() - start];
 }}"""
 

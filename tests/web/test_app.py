@@ -174,6 +174,28 @@ def test_without_the_images_names_stand_in(fitted, run, serve, visit, monkeypatc
     page = visit(serve(run).address)
     expect(page.locator(".notice")).to_contain_text("The target is no longer where it was")
     expect(page.locator(".frame span")).to_have_text(offered(page))
+    page.get_by_role("link", name="Browse").click()
+    expect(page.locator(".grid span.picture").first).to_contain_text(".png")
+
+
+def test_boxes_show_as_their_crops_and_take_labels(tiny, folders, serve, visit, tmp_path):
+    photos = sorted(folders[1].glob("*/*0.png"))
+    lines = (f"{photo},{box}\n" for photo in photos for box in ("0,0,20,30", "10,5,40,30"))
+    (tmp_path / "boxes.csv").write_text("path,xmin,ymin,xmax,ymax\n" + "".join(lines))
+    tiny("auto").fit(folders[0], tmp_path / "boxes.csv").save(tmp_path / "boxed")
+    app = serve(tmp_path / "boxed")
+    page = visit(f"{app.address}#browse?order=name")
+    for row, width in enumerate((20, 30) * 3):
+        expect(page.locator(f"#image-{row} img")).to_have_js_property("naturalWidth", width)
+    page.locator("#image-1").click()
+    page.keyboard.press("l")
+    enter(page, "blue")
+    said(page, "labelled 1 image as blue")
+    (tmp_path / "labels.csv").write_bytes(app.get("files/labels.csv"))
+    taught = Adapter.load(tmp_path / "boxed").update(labels=tmp_path / "labels.csv").record_["target"]["taught"]
+    assert taught == {f"{photos[0]}#xywh=10,5,30,25": "blue"}
+    report = visit((tmp_path / "boxed/report.html").as_uri())
+    expect(report.locator("img[alt$='#xywh=0,0,20,30']").first).to_have_js_property("naturalWidth", 20)
 
 
 def test_every_screen_in_firefox(app, run):

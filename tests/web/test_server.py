@@ -12,7 +12,7 @@ from toys import shifted_embeddings
 
 from unida import Adapter
 from unida.data.pictures import Box
-from unida.web.review.pictures import missing_pictures, picture
+from unida.web.review.pictures import missing_pictures, pictures
 from unida.web.review.server import listen
 
 
@@ -104,10 +104,10 @@ def test_everything_can_be_labelled(app):
 
 def test_a_box_is_shown_as_its_crop_and_missing_files_are_named(fitted, tmp_path):
     data = fitted.result_.data
-    pictures = [Box(data.target.pictures[0], (5, 5, 25, 15)), tmp_path / "deleted.png", *data.target.pictures[2:]]
-    changed = replace(data, target=replace(data.target, pictures=pictures))
-    assert Image.open(io.BytesIO(picture(changed, "target", 0, "full"))).size == (20, 10)
-    assert picture(changed, "target", 1, "full") is None
+    held = [Box(data.target.pictures[0], (5, 5, 25, 15)), tmp_path / "deleted.png", *data.target.pictures[2:]]
+    changed = replace(data, target=replace(data.target, pictures=held))
+    lost, box, beyond = pictures(changed, "target", [1, 0, 120], "full")
+    assert Image.open(io.BytesIO(box)).size == (20, 10) and lost is beyond is None
     assert "deleted.png" in missing_pictures(changed) and missing_pictures(data) is None
 
 

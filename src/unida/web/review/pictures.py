@@ -1,6 +1,9 @@
 """The run's images, which the page asks for by row and never by path."""
 
-from unida.data.images import Unreadable, decode
+import base64
+from collections.abc import Sequence
+
+from unida.data.images import decode_all
 from unida.data.pictures import file_of
 from unida.runs.data import RunData
 from unida.web.thumbnails import jpeg, thumbnails
@@ -8,16 +11,23 @@ from unida.web.thumbnails import jpeg, thumbnails
 SIZES = {"small": (224, 80), "large": (1024, 88), "full": (16_000, 92)}  # longer side and quality
 
 
-def picture(data: RunData, side: str, row: int, size: str) -> bytes | None:
+def pictures(data: RunData, side: str, rows: Sequence[int], size: str) -> list[bytes | None]:
+    """A JPEG for each row. Where the original is gone, it is a report's, if the cache still has that."""
     domain = {"source": data.source, "target": data.target}.get(side)
-    if domain is None or domain.pictures is None or row >= len(domain) or size not in SIZES:
-        return None
-    try:
-        if (original := domain.pictures[row]) is not None:
-            return jpeg(decode(original, SIZES[size][0] * 2 // 3), *SIZES[size])
-    except Unreadable:
-        pass
-    return thumbnails([(domain, row)])[0]  # a report's, if the cache still has it
+    if domain is None or domain.pictures is None or size not in SIZES:
+        return [None] * len(rows)
+    present = sorted({row for row in rows if row in range(len(domain))})  # so a photo is decoded once for its boxes
+    held = {row: each for row in present if (each := domain.pictures[row]) is not None}
+    made = decode_all(held.values(), SIZES[size][0] * 2 // 3, lambda image: jpeg(image, *SIZES[size]))
+    found = {row: each for row, each in zip(held, made, strict=True) if isinstance(each, bytes)}
+    lost = [row for row in present if row not in found]
+    cached = dict(zip(lost, thumbnails([(domain, row) for row in lost]), strict=True))
+    return [found.get(row) or cached.get(row) for row in rows]
+
+
+def tiles(data: RunData, rows: Sequence[int]) -> list[str]:
+    """Small target pictures in base 64, or empty text. A request costs more than one of them, so they come together."""
+    return [base64.b64encode(each or b"").decode() for each in pictures(data, "target", rows, "small")]
 
 
 def missing_pictures(data: RunData) -> str | None:

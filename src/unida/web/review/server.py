@@ -1,6 +1,7 @@
 """The app over HTTP. Every address starts with a secret key."""
 
 import json
+import re
 import secrets
 import socket
 import threading
@@ -13,7 +14,7 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -84,9 +85,13 @@ def _app(session: Session) -> Starlette:
 
     def picture(request: Request) -> Response:
         side, row, size = (request.path_params[name] for name in ("side", "row", "size"))
-        if not (content := pictures.picture(session.run.data, side, row, size)):
+        if not (content := pictures.pictures(session.run.data, side, [row], size)[0]):
             raise HTTPException(404)
         return Response(content, media_type="image/jpeg", headers=HEADERS | {"Cache-Control": "private, max-age=3600"})
+
+    def tiles(request: Request) -> Response:
+        rows = re.findall(r"[0-9]{1,9}", request.path_params["rows"])
+        return JSONResponse(pictures.tiles(session.run.data, list(map(int, rows))), headers=HEADERS)
 
     def refuse(request: Request, error: Exception) -> Response:
         return PlainTextResponse(str(error), 400, HEADERS)
@@ -96,6 +101,7 @@ def _app(session: Session) -> Starlette:
         Route("/{key}/api/{name}", api, methods=["POST"]),
         Route("/{key}/files/{name}", file),
         Route("/{key}/pictures/{side}/{row:int}/{size}", picture),
+        Route("/{key}/tiles/{rows}", tiles),
     ]
     return Starlette(routes=routes, exception_handlers=dict.fromkeys((UnidaError, ValidationError, OSError), refuse))
 

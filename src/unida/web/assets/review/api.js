@@ -3,7 +3,8 @@
 let status = data; // the server's last word on the run
 let screen = {}; // what is on show; its `refresh` runs after every change
 
-const pictureAddress = (image, size) => data.pictures && `pictures/${image.side}/${image.row}/${size}`;
+const pictureAddress = (image, size) =>
+  data.pictures && (image.src ?? `pictures/${image.side}/${image.row}/${size}`);
 
 async function ask(question, details = {}) {
   const stopped = "The app has stopped. Start unida review again, and open its new address.";

@@ -1,10 +1,13 @@
 // A grid of any number of images, of which only those in sight exist, and the selection in it.
 
 const [TILE, CAPTION, GAP] = [140, 33, 8];
+const [AT_ONCE, KEPT] = [20, 2000]; // pictures in a request, and in memory
+const WAITING = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>";
 
 function grid(onselect, open) {
   let [rows, cursor, anchor, across, width] = [[], 0, 0, 1, TILE];
-  const [selected, tiles, details] = [new Set(), new Map(), new Map()];
+  const [selected, tiles, details, jpegs] = [new Set(), new Map(), new Map(), new Map()];
+  let fetching = false;
   const describe = latest("images");
   const sheet = h("div.sheet");
   const roles = { tabindex: 0, role: "listbox", "aria-label": "Images", "aria-multiselectable": true };
@@ -18,6 +21,7 @@ function grid(onselect, open) {
     sheet.style.height = `${Math.ceil(rows.length / across) * height()}px`;
     const first = Math.max(0, Math.floor(element.scrollTop / height())) * across;
     const visible = rows.slice(first, first + (Math.ceil(element.clientHeight / height()) + 1) * across);
+    fetchPictures(rows.slice(first, first + 2 * visible.length));
     const missing = visible.filter((row) => !details.has(row));
     if (missing.length) {
       const images = await describe({ rows: missing });
@@ -29,14 +33,30 @@ function grid(onselect, open) {
     element.setAttribute("aria-activedescendant", `image-${rows[cursor]}`);
   }
 
+  /** Those in sight and then the next page's, one request at a time, so that none piles up behind a fast scroll. */
+  async function fetchPictures(wanted) {
+    const missing = wanted.filter((row) => !jpegs.has(row)).slice(0, AT_ONCE);
+    if (fetching || !missing.length || !data.pictures) return;
+    fetching = true;
+    const found = await fetch(`tiles/${missing}`)
+      .then((response) => response.json())
+      .catch(() => []);
+    fetching = false;
+    missing.forEach((row, index) => jpegs.set(row, found[index] ?? ""));
+    for (const row of jpegs.keys()) if (jpegs.size > KEPT) jpegs.delete(row);
+    draw();
+  }
+
   function place(image, index) {
     const { row } = image;
     if (!tiles.has(row)) {
       const onclick = (event) => move(rows.indexOf(row), event.shiftKey ? "range" : "toggle");
       const attributes = { id: `image-${row}`, role: "option", onclick, ondblclick: () => open(rows.indexOf(row)) };
-      tiles.set(row, sheet.appendChild(filled(tile(image), attributes, [])));
+      tiles.set(row, sheet.appendChild(filled(tile({ ...image, src: WAITING }), attributes, [])));
     }
     const each = tiles.get(row);
+    if (jpegs.has(row) && each.firstChild.getAttribute("src") === WAITING)
+      each.firstChild.src = `data:image/jpeg;base64,${jpegs.get(row)}`;
     const [x, y] = [(index % across) * width + GAP / 2, Math.floor(index / across) * height() + GAP / 2];
     each.style.cssText = `left: ${x}px; top: ${y}px; width: ${width - GAP}px`;
     each.setAttribute("aria-selected", selected.has(row));
