@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from unida.data.images import Unreadable, decode, digest, is_blank
+from unida.data.inputs import read_target
 from unida.data.views import Framing
 
 # Only its encoder, which the product does without.
@@ -208,3 +209,16 @@ def test_heic_needs_no_encoder(clean, tmp_path):
     program = "import pathlib, sys; sys.modules['pillow_heif'] = None; from unida.data.images import decode; "
     program += "print(decode(pathlib.Path(sys.argv[1]), 8).size)"
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.heic"], text=True) == "(96, 64)\n"
+
+
+@pytest.mark.parametrize(("suffix", "tags"), [("nef", {254: 1}), ("dng", {50706: b"\1\4\0\0"}), ("cr2", {})])
+def test_camera_raw_is_not_read_as_its_preview(suffix, tags, clean, tmp_path, caplog):
+    clean.save(tmp_path / "whole.tif", tiffinfo={254: 2})
+    # Behind compressed pixels, the tags leave room for Canon's mark.
+    clean.save(raw := tmp_path / f"photo.{suffix}", "TIFF", tiffinfo=tags, compression=None if tags else "packbits")
+    if not tags:
+        raw.write_bytes(raw.read_bytes()[:8] + b"CR\2\0" + raw.read_bytes()[12:])
+    assert read_target(tmp_path).names == ["whole.tif"] and f"1 .{suffix}" in caplog.text
+    assert decode(tmp_path / "whole.tif", None).size == clean.size
+    with pytest.raises(Unreadable, match="camera RAW"):
+        decode(raw, None)

@@ -14,6 +14,7 @@ from typing import IO, Any, TypeVar
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from unida.data.appearance import eight_bit, is_blank, shown
 from unida.data.archives import File, stamp
@@ -47,7 +48,7 @@ def is_image(file: File | bytes) -> bool:
         return True
     try:
         with _stream(file) as stream:
-            Image.open(stream, formats=FORMATS)
+            _open(stream)
     except Exception:
         return False
     return True
@@ -78,7 +79,7 @@ def decode(picture: Picture, side: int | None) -> Image.Image:
             return shown(picture.copy())
         # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is stored rotated.
         with _stream(picture) as stream:
-            image = Image.open(stream, formats=FORMATS)
+            image = _open(stream)
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if side and image.format in ("JPEG", "MPO"):  # for HEIC, this would take the embedded thumbnail
@@ -124,7 +125,7 @@ def measure(picture: Any) -> tuple[tuple[int, int], int]:
     if isinstance(picture, Image.Image):
         return decode(picture, None).size, 1
     with _reasons(), _stream(picture) as stream:
-        image, orientation = Image.open(stream, formats=FORMATS), 1
+        image, orientation = _open(stream), 1
         with suppress(Exception):  # PNG's own method would decode the pixels
             orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # whose size Pillow has turned
@@ -138,7 +139,7 @@ def as_file(picture: Picture) -> tuple[str, bytes]:
             decode(picture, None).save(png := io.BytesIO(), "PNG", compress_level=1)
             return ".png", png.getvalue()
         with _stream(picture) as stream:
-            kind = str(Image.open(stream, formats=FORMATS).format).lower()
+            kind = str(_open(stream).format).lower()
             stream.seek(0)
             return {"jpeg": ".jpg", "mpo": ".jpg", "heif": ".heic"}.get(kind, f".{kind}"), stream.read()
 
@@ -163,6 +164,18 @@ def _reasons() -> Iterator[None]:
         raise Unreadable("not an image in a supported format") from error
     except Exception as error:  # decoders raise many types on damaged files
         raise Unreadable(getattr(error, "strerror", None) or str(error) or type(error).__name__) from error
+
+
+def _open(stream: IO[bytes]) -> ImageFile.ImageFile:
+    """Most camera RAW files are TIFFs, of which Pillow would read only the preview."""
+    stream.seek(0)
+    canon = stream.read(12)[8:] == b"CR\2\0"
+    image = Image.open(stream, formats=FORMATS)
+    if isinstance(image, TiffImageFile):
+        tags = image.tag_v2
+        if canon or ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType, 0) & 1:  # "reduced"
+            raise Unreadable("camera RAW, or another TIFF that starts with a preview")
+    return image
 
 
 def _stream(picture: Photo | bytes) -> Any:
@@ -200,7 +213,7 @@ def _from_deep_colour(image: ImageFile.ImageFile, stream: IO[bytes]) -> Image.Im
         return image
     tiles = [tile._replace(args=(swapped[mode[0]], *mode[1:])) for tile, mode in zip(image.tile, modes, strict=True)]
     high = np.asarray(image, dtype=np.float32)
-    low = Image.open(stream, formats=FORMATS)
+    low = _open(stream)
     low.tile = tiles
     image.paste(Image.fromarray(eight_bit(256 * high + np.asarray(low))))
     return image
