@@ -7,7 +7,7 @@ import safetensors.torch
 import timm
 import torch
 
-from unida import UnidaError
+from unida import Adapter, UnidaError
 from unida.features.backbone import Backbone
 from unida.features.hardware import Hardware
 from unida.features.networks import load_network
@@ -39,6 +39,19 @@ def test_a_local_folder_loads_whatever_its_classifier(architecture, arguments, t
     loaded = load_network(specify(f"local-dir:{tmp_path}")).state_dict()
     assert 0 < len(loaded) < len(whole)
     assert all(tensor.equal(whole[name]) for name, tensor in loaded.items())
+
+
+def test_a_local_folders_path_is_neither_deployed_nor_mailed(folders, tmp_path):
+    saved(tmp_path / "private/net", "test_resnet", {})
+    adapter = Adapter(backbone=f"local-dir:{tmp_path}/private/net", settings={"size": 32}).fit(*folders)
+    adapter.save(tmp_path / "run")
+    assert not any(
+        str(tmp_path) in (tmp_path / "run" / name).read_text("utf-8") for name in ("model.json", "report.html")
+    )
+    (tmp_path / "private").rename(tmp_path / "moved")
+    loaded = Adapter.load(tmp_path / "run", weights=tmp_path / "moved/net")
+    Backbone(loaded._model.spec, EXACT).trunk(torch.zeros(1, 32, 32, 3))
+    assert list(loaded.predict(folders[1]).label) == list(adapter.predictions_.label)
 
 
 def test_a_hub_name_keeps_the_revision_that_it_found(offline_hub):

@@ -86,10 +86,10 @@ def load_network(spec: Spec) -> nn.Module:
 def _from_config(name: str, place: str, weights: str | None, local: bool) -> Described:
     """A model that timm saved, with its config.json."""
     repository, _, revision = place.partition("@")
-    if weights and Path(weights).with_name("config.json").is_file():
+    if weights and (local or Path(weights).with_name("config.json").is_file()):
         folder = Path(weights).parent
     else:
-        folder = Path(place) if local else hub_file(repository, "config.json", revision or None).parent
+        folder = hub_file(repository, "config.json", revision or None).parent
     try:
         values, architecture, arguments = load_model_config_from_path(folder)
         config = PretrainedCfg(**values | {"hf_hub_id": None if local else place})

@@ -57,8 +57,7 @@ def specify(
     live: bool = False,
     fast: bool = False,
 ) -> Spec:
-    if name.startswith("local-dir:"):
-        weights = weights or Path(name.removeprefix("local-dir:"))
+    name, weights = without_path(name, weights)
     given = None if weights is None else str(given_file(weights).absolute())
     usual_size = _usual_size(name, given)
     if given:
@@ -70,6 +69,14 @@ def specify(
         revision, checksum = file.parent.name, sha256(file)
     size = size or (_fast_size(name, usual_size) if fast else usual_size)
     return Spec(name, given, checksum, size, view, finetune, live, fast, revision, version=2)
+
+
+def without_path(name: str, weights: Path | None) -> tuple[str, Path | None]:
+    """A `local-dir:` name hands its folder to the weights, since a name gets deployed and mailed."""
+    if not name.startswith("local-dir:"):
+        return name, weights
+    folder = Path(name.removeprefix("local-dir:"))
+    return f"local-dir:{folder.name}", weights or folder
 
 
 def _usual_size(name: str, weights: str | None) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from unida.data.classes import ordered_classes
 from unida.errors import UnidaError, some
 from unida.features.hardware import Hardware
-from unida.features.spec import Spec, specify
+from unida.features.spec import Spec, specify, without_path
 from unida.methods import DEFAULT, find_method, method_name
 from unida.methods.settings import Configurable, Settings
 
@@ -30,12 +30,14 @@ class Plan:
         """From the parameters of an `Adapter`."""
         if not isinstance(seed := given["seed"], int | np.integer) or not 0 <= seed < 2**32:
             raise UnidaError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
-        method, weights = find_method(given["method"]), given["weights"]
+        method, weights = find_method(given["method"]), given["weights"] and Path(given["weights"])
         options = {name: given[name] for name in ("backbone", "finetune", "fast") if given[name]}
         settings = method.configure(given["recipe"], dict(given["settings"] or {}) | options)
+        backbone, weights = without_path(settings.backbone, weights)
+        settings = settings.model_copy(update={"backbone": backbone})
         strictness = checked_strictness(given["strictness"]) * (given["unknowns"] and settings.rejects)
         hardware = Hardware.find(given["device"], given["precision"])
-        return cls(method, settings, weights and Path(weights), int(seed), strictness, bool(given["names"]), hardware)
+        return cls(method, settings, weights, int(seed), strictness, bool(given["names"]), hardware)
 
     @property
     def name(self) -> str:
