@@ -49,8 +49,9 @@ def test_the_earlier_default_with_and_without_labels(name, unida, tmp_path):
     np.testing.assert_allclose(adapter.predict(CLUSTERED).confidence, adapter.predictions_.confidence, atol=1e-5)
     assert unida("export", FOLDER / "clustered" / name, "--out", tmp_path / "model.onnx")[0] == 0
     assert_exported(tmp_path / "model.onnx", CLUSTERED, adapter.predictions_)
-    scored = evaluate(FOLDER / "clustered" / name, np.repeat(list("bcdxy"), 8))
-    assert scored.images == (36 if name == "labelled" else 40)
+    adapter.predict(CLUSTERED).to_csv(tmp_path / "again.csv")
+    for predictions in (FOLDER / "clustered" / name, tmp_path / "again.csv"):
+        assert evaluate(predictions, np.repeat(list("bcdxy"), 8)).images == (36 if name == "labelled" else 40)
 
 
 def test_what_needs_features_says_to_adapt_again():

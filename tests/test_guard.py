@@ -23,11 +23,15 @@ def here(tiny, folders, weights, tmp_path, monkeypatch):
         Path(folder).mkdir()
     shutil.copy(weights["test_resnet"], "w/model.safetensors")
     Path("notes/metrics.json").write_text("{}")
+    Path("notes/results.csv").write_text("mine")
     Path("list.csv").write_text("path,label\ntarget/red/red0.png,red\ntarget/green/green0.png,green\n")
     Path("filled.csv").write_text("path,label,predicted\nred/red0.png,red,red\n")
     adapter = tiny("auto").fit("source", "target")
     adapter.save("run")
     adapter.predict("list.csv").to_csv("ours.csv")
+    for name in ("corrected.csv", "tasks.json"):
+        adapter.predictions_.to_file(name)
+        Path(name).write_text(Path(name).read_text().replace("green", "lime"))
     Path("link.csv").symlink_to("ours.csv")
     Path("alias").symlink_to("run")
     os.link("ours.csv", "hard.csv")
@@ -40,12 +44,15 @@ REFUSED = {
         "predict run ours.csv --out link.csv",
         "predict run ours.csv --out hard.csv",
         "predict run link.csv --out target/../ours.csv",
+        "adapt source target --labels run/predictions.csv --out run",
         "adapt source target --labels run/predictions.csv --out alias",
         "adapt source target --weights w/model.safetensors --out w",
     ],
     "did not write": [
         "predict run target --out list.csv",
         "predict run target --out filled.csv",
+        "predict run target --out corrected.csv",
+        "predict run target --out tasks.json",
         "suggest run --out filled.csv",
         "export run --out target/red/red0.png",
     ],
@@ -66,6 +73,7 @@ def test_commands_refuse_with_or_without_overwrite(here, unida):
                 status, _, error = unida(*command.split(), *flag)
                 assert status == 1 and message in error and "--overwrite" not in error, (command, error)
     assert "is not the demo's" in unida("demo", "--out", ".")[2]
+    assert "is not a benchmark's" in unida("benchmark", ".", "--out", "notes")[2]
     assert "is an input" in unida("accept", "run", "run/predictions.csv")[2]
     assert contents(here) == before
 
@@ -93,12 +101,18 @@ def test_our_own_files_are_replaced_on_request(here, unida):
         assert unida(*command.split(), "--overwrite")[0] == 0
 
 
-def test_accept_keeps_corrections_in_the_predictions(here, unida):
-    with Path("run/predictions.csv").open("a") as file:
-        file.write("mine.png,red\n")
-    before = contents(here)
-    assert "has been edited" in unida("accept", "run", "filled.csv")[2]
+def test_corrections_in_a_runs_predictions_are_kept(here, unida, tiny_options):
+    for name in ("old", "untouched"):
+        shutil.copytree(Path(__file__).parent / "format1/auto", name)
+    for run in ("run", "old"):
+        with Path(run, "predictions.csv").open("a") as file:
+            file.write("mine.png,red,green\n")
+    before, adapt = contents(here), ("adapt", "source", "target", *tiny_options, "--overwrite", "--out")
+    for command in (("accept", "run", "filled.csv"), (*adapt, "run"), (*adapt, "old")):
+        assert "has been edited" in unida(*command)[2]
     assert contents(here) == before
+    Path("run/predictions.csv").rename("mine.csv")
+    assert unida(*adapt, "run")[0] == unida(*adapt, "untouched")[0] == 0
 
 
 def test_sort_stays_out_of_a_target_that_was_a_list(here, tiny, unida):

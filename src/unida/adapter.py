@@ -18,7 +18,7 @@ from unida.evaluation.checks import accept
 from unida.evaluation.intervals import wilson
 from unida.features import processes
 from unida.features.hardware import Hardware
-from unida.guard import check_output
+from unida.guard import check_output, seal
 from unida.methods import DEFAULT
 from unida.methods.plan import Plan, checked_strictness
 from unida.model.domain import Domain
@@ -177,9 +177,9 @@ class Adapter:
 
     def save(self, folder: Place, *, overwrite: bool = False) -> None:
         """Write a run folder. One that holds anything is refused without `overwrite`."""
-        from unida.web.report import write_report
+        from unida.web.report import add_acceptance, write_report
 
-        processes.by_first(lambda: self._fitted().save(Run(folder), overwrite, write_report))
+        processes.by_first(lambda: self._fitted().save(Run(folder), overwrite, write_report, add_acceptance))
 
     def export(self, file: Place, *, strictness: float | None = None) -> None:
         """Write the model as one ONNX file."""
@@ -187,6 +187,7 @@ class Adapter:
         from unida.runs.exporting import export_onnx  # it needs torch
 
         export_onnx(self._model, Path(file), self._strictness(strictness))
+        seal(Path(file))
 
     @classmethod
     def load(

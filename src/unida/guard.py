@@ -1,9 +1,11 @@
 """The one guard: nothing is written over what is being read, or over what unida did not make."""
 
+import csv
+import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from unida.errors import UnidaError
@@ -14,10 +16,6 @@ FORMAT_1_FILES = (
 )
 RUN_FILES = (*FORMAT_1_FILES, "data.json", "features.npz")
 JOURNAL = "journal.jsonl"
-
-ENDS = 2**20  # bytes at each end of a file in which unida's mark is looked for
-_SKIPPED = re.compile(rb"path,reason\r?\n")
-_UNFILLED = re.compile(rb'path,label,predicted\r?\n(("([^"]|"")*"|[^,"]*),,[^\n]*\n)*')  # as `suggest` leaves it
 
 
 def check_output(file: Path, overwrite: bool = True, reads: Iterable[str | Path] = ()) -> None:
@@ -30,10 +28,20 @@ def check_output(file: Path, overwrite: bool = True, reads: Iterable[str | Path]
         raise UnidaError(f"{file} belongs to a finished run. Choose another file.")
     if not real.is_file():
         return
-    if not _is_ours(real):
-        raise UnidaError(f"{file} holds something that unida did not write. Choose another file.")
+    if real.stat().st_size and not (_seal(real).is_file() and _seal(real).read_bytes() == checksum(real).encode()):
+        raise UnidaError(f"{file} holds something that unida did not write. Choose another file, or delete it.")
     if not overwrite:
         raise UnidaError(f"{file} exists. Choose another file, or add --overwrite.")
+
+
+def seal(file: Path) -> None:
+    """Keep an output's hash beside it, so that it may be replaced for as long as nobody has edited it."""
+    _seal(file).write_text(checksum(file))
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def check_run_folder(folder: Path, overwrite: bool, reads: Iterable[str | Path] = ()) -> None:
@@ -43,6 +51,8 @@ def check_run_folder(folder: Path, overwrite: bool, reads: Iterable[str | Path] 
     _check_unread([real / name for name in RUN_FILES], reads)
     if foreign := [name for name in RUN_FILES if name not in ours and os.path.lexists(real / name)]:
         raise UnidaError(f"{folder / foreign[0]} is not part of a run, and would be replaced. Choose another folder.")
+    if ours and _is_edited(predictions := folder / "predictions.csv"):
+        raise UnidaError(f"{predictions} has been edited, and would be replaced. Move it out of the run.")
     if not overwrite and any(not each.name.startswith(".") for each in real.glob("*")):
         holds = "a finished run" if ours else "other files"
         raise UnidaError(f"{folder} holds {holds}. Choose another folder, or add --overwrite.")
@@ -85,11 +95,16 @@ def _identity(path: str | Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _is_ours(file: Path) -> bool:
-    """Predictions in any format and ONNX files name the unknown score. An empty file holds nothing to lose."""
-    with file.open("rb") as stream:
-        head = stream.read(ENDS)
-        stream.seek(max(file.stat().st_size - ENDS, len(head)))
-        ends = head + stream.read()
-    unfilled = len(ends) == file.stat().st_size and _UNFILLED.fullmatch(ends)
-    return not head or b"unknown_score" in ends or bool(_SKIPPED.match(head) or unfilled)
+def _seal(file: Path) -> Path:
+    return file.with_name(f".{file.name}.unida")
+
+
+def _is_edited(predictions: Path) -> bool:
+    """Format 1 has no hash of them, but a label there is the closest class or unknown until someone corrects it."""
+    if not predictions.is_file():
+        return False
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        record = json.loads(predictions.with_name("run.json").read_bytes())
+        return bool(record["predictions_sha256"] != checksum(predictions))
+    with predictions.open(encoding="utf-8", errors="replace", newline="") as stream:
+        return any(row.get("label", "") not in (row.get("closest_class"), "unknown") for row in csv.DictReader(stream))

@@ -41,7 +41,7 @@ def test_a_value_may_name_the_dataset_and_a_changed_file_is_another_run(tmp_path
 def test_without_matplotlib_there_are_tables_and_advice(toy, bench, rows, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     status, _, error = bench(*TASK, "--method", "dance", "--sweep", "margin=0.1,1")
-    assert status == 0 and "unida[plots]" in error and len(rows()) == 2
+    assert status == 0 and "'.[plots]'" in error and len(rows()) == 2
 
 
 def test_a_sweep_gives_means_deviations_ranks_and_a_plot(toy, bench, rows, tmp_path):

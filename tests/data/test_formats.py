@@ -47,7 +47,7 @@ def test_parquet_with_the_images_inside(plain, seen, tmp_path):
     pandas.DataFrame({"image": images, "label": plain.labels}).to_parquet(tmp_path / "a.parquet", row_group_size=2)
     assert seen(tmp_path / "a.parquet") == plain.seen
     target = read_target(tmp_path / "a.parquet")
-    assert (target.names, target.files()) == (plain.names, [tmp_path / "a.parquet"])
+    assert (target.names, target.places) == (plain.names, [str(tmp_path / "a.parquet")])
     assert digest(picture_at(json.loads(json.dumps(reference(target.items[2]))))) == digest(
         plain.folder / plain.names[2]
     )
@@ -62,7 +62,7 @@ def test_parquet_bytes_are_images_only_if_they_are(frame, plain, seen, tmp_path)
 def test_a_missing_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     (tmp_path / "a.parquet").touch()
-    with pytest.raises(UnidaError, match=r"pip install 'unida\[parquet\]'"):
+    with pytest.raises(UnidaError, match=r"pip install '\.\[parquet\]'"):
         read_target(tmp_path / "a.parquet")
 
 
@@ -129,7 +129,7 @@ def test_a_zip_is_read_in_place(wrapper, frame, plain, seen, tmp_path):
         archive.writestr("__MACOSX/mug/._1.png", "")
     assert seen(tmp_path / "a.zip") == seen(tmp_path / "a.zip/table.csv") == plain.seen
     target = read_target(tmp_path / "a.zip")
-    assert (target.names, target.files()) == (plain.names, [tmp_path / "a.zip"])
+    assert (target.names, target.places) == (plain.names, [str(tmp_path / "a.zip")])
     assert picture_at(reference(target.items[0])) == target.items[0]
     assert as_file(target.items[0]) == (".png", (plain.folder / plain.names[0]).read_bytes())
     _, labels, target = read_domains(tmp_path / "a.zip", tmp_path / "a.zip/café")

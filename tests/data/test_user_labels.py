@@ -67,3 +67,9 @@ def test_another_file_of_the_same_name_gives_no_label(plain, tmp_path, caplog):
     assert caplog.text.count("1 labelled images are not in the target") == 2
     pictures = [plain.folder / name for name in plain.names[1::-1]]
     assert read_user_labels(plain.folder, ["a/1.png", "b/1.png"], [], pictures=pictures) == {0: "mug", 1: "café"}
+
+
+def test_predictions_as_labels_get_a_warning(tmp_path, caplog):
+    (tmp_path / "corrected.csv").write_text("path,label,unknown_score\na.png,mug,0.1\n")
+    assert read_user_labels(tmp_path / "corrected.csv", ["a.png"], ["mug"]) == {0: "mug"}
+    assert "every row counts as your word" in caplog.text

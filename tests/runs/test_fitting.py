@@ -54,12 +54,25 @@ def test_blank_images_are_unknown_and_teach_nothing(method, tiny, folders, tmp_p
     source, target = (shutil.copytree(folder, tmp_path / folder.name) for folder in folders)
     for file in (source / "red/white.png", target / "a grey.png"):
         Image.new("RGB", (40, 40), file.stem.split()[-1]).save(file)
-    adapter = tiny(method, unknowns=False).fit(source, target, labels={"a grey.png": "red"})
+    adapter = tiny(method, unknowns=False).fit(source, target)
     assert_same_model(adapter, tiny(method, unknowns=False).fit(*folders))
     assert "red/white.png" in caplog.text and "a grey.png" in caplog.text
     assert adapter.predictions_.label[0] == adapter.predict(source / "red/white.png").label[0] == "unknown"
     with pytest.raises(UnidaError, match="Every target image is blank"):
         tiny(method).fit(source, target / "a grey.png")
+
+
+@pytest.mark.parametrize(("method", "name"), [("auto", "red"), ("auto", "empty"), ("dance", "empty")])
+def test_a_blank_image_keeps_the_users_label(method, name, tiny, folders, tmp_path):
+    target = shutil.copytree(folders[1], tmp_path / "target")
+    for colour in ("grey", "white"):
+        Image.new("RGB", (40, 40), colour).save(target / f"a {colour}.png")
+    adapter, plain = tiny(method).fit(folders[0], target, labels={"a grey.png": name}), tiny(method).fit(*folders)
+    assert_same_model(adapter, plain)
+    adapter.save(tmp_path / "run")
+    for answers in (adapter.predictions_, Adapter.load(tmp_path / "run").predict(target)):
+        assert list(answers.label) == [name, "unknown", *plain.predictions_.label]
+        assert list(answers.unknown_score[:2]) == [0, 1] and list(answers.probabilities[:2].sum(1)) == [1, 1]
 
 
 @pytest.mark.parametrize("method", ["auto", "dance"])

@@ -130,7 +130,9 @@ def test_suggest_check_accept_and_lose_the_cut(unida, tmp_path, monkeypatch):
 
     fill(10)
     _, out, error = unida("accept", "run", "check.csv", "--precision", "0.9")
-    assert "more checks might do" in out and "do not count: 1." in error
+    assert "more checks might do" in out and "do not count: 1." in error and "guarantee" not in error
+    Path("chosen.csv").write_text(f"path,label\n{sample[5]['path']},unknown\n")
+    assert "none was skipped" in unida("accept", "run", "chosen.csv")[2]
     assert "accepted" not in rows("run/predictions.csv")[0]
     fill(100)
     found = json.loads(unida("accept", "run", "check.csv", "--precision", "0.9", "--json")[1])

@@ -77,6 +77,17 @@ def test_an_evaluation_replaces_the_last_and_nothing_else(run):
     assert not add_evaluation(run / "missing.html", {})
 
 
+def test_a_new_cut_reaches_the_report_which_keeps_the_rest(fitted, run, unida):
+    file, checks = run / "report.html", run.parent / "checks.csv"
+    add_evaluation(file, {"truth": "kept"})
+    before, sample = embedded(file, "data"), fitted.suggest(60, random=True).path
+    checks.write_text("path,label\n" + "".join(f"{name},{name.split('/')[0]}\n" for name in sample))
+    found = json.loads(unida("accept", run, checks, "--precision", 0.7, "--json")[1])
+    after = embedded(file, "data")
+    assert after["accepted"]["cut"] == found["cut"] and after["measured"]["images"] == 60
+    assert after | {"accepted": None, "measured": None} == before and embedded(file, "evaluation") == {"truth": "kept"}
+
+
 def test_the_report_shows_what_the_run_found(fitted, tmp_path, visit):
     names = fitted.result_.data.source.names
     record = fitted.record_ | {

@@ -13,7 +13,7 @@ from unida.cli.evaluating import evaluate
 from unida.cli.printing import print_run, print_summary
 from unida.errors import UnidaError
 from unida.files import write_bytes
-from unida.guard import check_output
+from unida.guard import check_output, seal
 from unida.progress import speaks
 
 
@@ -132,6 +132,7 @@ def predict(
     skipped.unlink(missing_ok=True)
     if predictions.skipped:
         write_table(skipped, ("path", "reason"), predictions.skipped.items())
+        seal(skipped)
     if as_json:
         accepted = None if predictions.accepted is None else int(predictions.accepted.sum())
         counts = {"images": len(predictions), "labels": Counter(map(str, predictions.label)), "accepted": accepted}

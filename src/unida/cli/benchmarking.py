@@ -72,6 +72,9 @@ def benchmark(
 
     if strange := [name for name in metric or () if name not in TITLES]:
         raise UnidaError(f"There is no metric {strange[0]!r}. Choose from: {', '.join(TITLES)}.")
+    taken = [name for name in ("results.md", "results.tex", "results.csv", "tables.csv") if (out / name).exists()]
+    if taken and not any(out.glob(f"runs/{'[0-9a-f]' * 20}.json")):
+        raise UnidaError(f"{out / taken[0]} is not a benchmark's, and would be replaced. Choose another folder.")
     given: dict[str, Any] = {"recipe": recipe, "backbone": backbone, "weights": weights, "finetune": finetune}
     given |= {"device": device, "precision": precision}
     shared = {key: value for key, value in given.items() if value is not None} | options.parse_changes(changes)
@@ -94,7 +97,7 @@ def benchmark(
 
 def _plot(trials: list["Trial"], folder: Path, sweeps: dict[str, list[str]], extras: "Extras") -> None:
     if not find_spec("matplotlib"):
-        log.warning("For the plots, pip install 'unida[plots]' and repeat the command; finished runs are kept.")
+        log.warning("For the plots, pip install '.[plots]' in unida's folder and repeat this; finished runs are kept.")
         return
     from unida.benchmark.plots import write_plots
 

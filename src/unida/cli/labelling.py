@@ -10,7 +10,7 @@ from typer import Argument, Option
 from unida.cli import options
 from unida.cli.printing import print_run
 from unida.errors import UnidaError
-from unida.guard import check_output
+from unida.guard import check_output, seal
 
 IMAGES = "More images to label; may be repeated."
 
@@ -35,6 +35,7 @@ def suggest(
     if not len(chosen):
         raise UnidaError(f"Every image of {run} has a label already. Add more with `unida update --target`.")
     write_table(out, ("path", "label", "predicted"), zip(chosen.path, [""] * len(chosen), chosen.label, strict=True))
+    seal(out)
     then = f"accept {run} {out} --precision 0.95" if random else f"update {run} --labels {out} --out NEW_RUN"
     print(f"Images to {'check' if random else 'label'} ({len(chosen):,}): {out}")
     print(f"Fill in the label column, then run: unida {then}")

@@ -21,7 +21,7 @@ Root = Annotated[Path | None, Option(metavar="FOLDER", help="Where a list's path
 OwnMethod = Annotated[str | None, Option(metavar="MODULE:CLASS", help="The run's method, if it is not built in.")]
 STRICTNESS = "From 0 to 1. Higher misses fewer unknown images and rejects more good ones."
 NewStrictness = Annotated[float | None, Option(help=f"{STRICTNESS} [default: the run's]")]
-OverwriteFile = Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")]
+OverwriteFile = Annotated[bool, Option("--overwrite", help="Replace an earlier output, unless it was edited.")]
 OverwriteRun = Annotated[bool, Option("--overwrite", help="Replace a finished run.")]
 LABELS = "A path,label table of a few target images. New names become classes. May be repeated; a later label wins."
 Labels = Annotated[list[Path] | None, Option(metavar="FILE", help=LABELS)]

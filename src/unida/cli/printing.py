@@ -44,7 +44,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_summary(predictions: "Predictions") -> None:
     counts, total = Counter(map(str, predictions.label)), len(predictions)
-    classes = sorted(map(str, predictions.classes), key=lambda name: -counts[name])
+    names = dict.fromkeys([*map(str, predictions.classes), *counts])  # a blank image may have a name of its own
+    classes = sorted((name for name in names if name != "unknown"), key=lambda name: -counts[name])
     rows = [(name, counts[name]) for name in classes[:MOST_CLASSES]]
     if rest := classes[MOST_CLASSES:]:
         rows.append((f"{len(rest):,} more classes", sum(counts[name] for name in rest)))

@@ -26,11 +26,6 @@ class ImageList:
     places: Sequence[str] = ()  # the folders, lists and zip files that it was read from
     base: str | None = None  # the folder that its names start from, where they are files
 
-    def files(self) -> list[Path]:
-        """Every folder, list and image file that it was read from."""
-        held = map(file_of, self.items) if isinstance(self.items, list) else ()
-        return list(dict.fromkeys([*map(Path, self.places), *filter(None, held)]))
-
 
 def read_domains(
     source: Any, target: Any, root: Path | None = None, columns: Columns = AUTOMATIC

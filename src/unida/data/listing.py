@@ -16,10 +16,8 @@ from unida.data.folders import empty_folders, files_in, folder_labels, kinds
 from unida.data.formats.base import Table
 from unida.data.images import SUFFIXES, is_image
 from unida.data.locating import located, respelt
-from unida.data.names import composed, portable
+from unida.data.names import portable
 from unida.errors import UnidaError, some
-
-__all__ = ["Entry", "composed", "list_images", "list_labelled", "list_truth", "named_by_folder", "portable"]
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +98,8 @@ def list_labels(place: Path, columns: Columns, classes: Collection[str] = ()) ->
 
 
 def labels_in(table: Table, folder: File, columns: Columns, classes: Collection[str]) -> list[Entry]:
+    if "unknown_score" in table.columns:
+        log.warning("%s holds predictions, and every row counts as your word. Keep those you checked.", table.origin)
     entries = _rows(table, columns, True, classes)
     if any(entry.drawn and entry.drawn[1] for entry in entries):
         located(entries, table.origin, folder, None)

@@ -1,12 +1,12 @@
 """Finding a backbone's files, and naming them by their hash."""
 
-import hashlib
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from unida.errors import UnidaError
 from unida.features.cache import Cache
+from unida.guard import checksum
 
 SIGLIP = "google/siglip2-base-patch16-224"
 WEIGHTS = "model.safetensors"
@@ -58,11 +58,9 @@ def sha256(path: Path) -> str:
     """That of a large file is cached until the file changes."""
     status = path.stat()
     if status.st_size < QUICK_TO_HASH:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        return checksum(path)
     key = repr((path.resolve(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)).encode()
     with closing(Cache()) as cache:
         if (known := cache.get(key)) is None:
-            with path.open("rb") as file:
-                known = hashlib.file_digest(file, "sha256").digest()
-            cache.put({key: known})
+            cache.put({key: (known := bytes.fromhex(checksum(path)))})
     return known.hex()

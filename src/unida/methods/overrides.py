@@ -28,11 +28,15 @@ class LabelOverrides(nn.Module):
             nearest = nearest.minimum(distances.masked_fill(distances < SAME, 1).amin(1))
         self.reach = (nearest / 2).clamp(min=SAME)
 
+    def match(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether each is a labelled image, and the nearest of those."""
+        distance, nearest = _distances(normalize(features), self.features).min(1)
+        return distance <= self.reach[nearest], nearest
+
     def forward(self, features: Tensor, decision: Decision) -> Decision:
         if not len(self.labels):
             return decision
-        distance, nearest = _distances(normalize(features), self.features).min(1)
-        held = distance <= self.reach[nearest]
+        held, nearest = self.match(features)
         certain = one_hot(self.labels[nearest], decision.probabilities.shape[1]).to(features.dtype)
         # A trace of the method's own view keeps the closest class of an image that is labelled unknown.
         probabilities = torch.where(held[:, None], certain.lerp(decision.probabilities, 1e-6), decision.probabilities)

@@ -42,7 +42,7 @@ class Domain:
         if skipped:
             log.warning("Skipping %s unreadable of %s images: %s.", len(skipped), len(names), some(reasons, 10))
         if blank.any():
-            fate = "teach nothing" if labels else "are unknown and teach nothing"
+            fate = "teach nothing" if labels else "teach nothing, and are unknown unless you label them"
             log.warning("Blank images %s: %s.", fate, some((names[row] for row in np.flatnonzero(blank)), 10))
         pictures = None if isinstance(images.items, np.ndarray) else list[Picture | None](images.items)
         digests = [digest.hex() for digest in embedded.digests]

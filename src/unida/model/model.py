@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
@@ -33,6 +33,8 @@ class Trained(Protocol):
 
     def scores(self, features: np.ndarray) -> Scores: ...
 
+    def holds(self, features: np.ndarray) -> np.ndarray: ...
+
 
 class Answers(NamedTuple):
     label: Any  # K is unknown
@@ -56,7 +58,7 @@ class Model:
     network: Trained | None = None  # it classifies where there are no anchors
     uses_names: bool = True  # whether fitting takes class names as evidence
     integer_labels: bool = False  # the caller gave integers, and gets them back
-    labelled: frozenset[str] = frozenset()  # digests of the images that the user labelled
+    labelled: Mapping[str, str] = field(default_factory=dict)  # the user's labels, by the image's digest
     cut: float | None = None  # the confidence from which an answer is accepted
 
     def embed(self, items: Any, hardware: Hardware, batch_size: int | None = None) -> Embedded:
@@ -92,24 +94,30 @@ class Model:
         return None
 
     def table(self, images: Domain, answers: Answers, cut: float | None = None) -> Predictions:
-        """The answers under their names. A blank image is unknown, and is left for a person to see."""
+        """The answers under their names. A blank image is unknown until a person labels it."""
         names, blank = np.array([*self.classes, UNKNOWN], dtype=object), images.blank
         groups = np.array(["", *map(str, range(1, answers.group.max(initial=0) + 1))], dtype=object)
-        if answers.probabilities is not None:
-            answers.probabilities[blank] = names == UNKNOWN
         labelled = np.array([each in self.labelled for each in images.digests], dtype=bool)
+        if self.network and not self.labelled:  # format 1 knows the labelled images only by their features
+            labelled = self.network.holds(images.features)
+        label = names[answers.label]
+        label[blank] = [self.labelled.get(images.digests[row], UNKNOWN) for row in np.flatnonzero(blank)]
+        named = blank & (label != UNKNOWN)
+        if answers.probabilities is not None:
+            sure = np.where(np.isin(label[blank], names), label[blank], UNKNOWN)  # its name may be no class
+            answers.probabilities[blank] = names == sure[:, None]
         return Predictions(
             path=np.array(images.names, dtype=object),
-            label=names[np.where(blank, len(self.classes), answers.label)],
-            closest_class=names[answers.closest_class],
+            label=label,
+            closest_class=np.where(named, label, names[answers.closest_class]),
             confidence=np.where(blank, 1, answers.confidence),
-            unknown_score=np.where(blank, 1, answers.unknown_score),
+            unknown_score=np.where(blank, ~named, answers.unknown_score),
             group=groups[np.where(blank, 0, answers.group)],
             classes=tuple(self.classes),
             embeddings=answers.embedding,
             probabilities=answers.probabilities,
             labelled=labelled if labelled.any() else None,
-            accepted=None if cut is None else (answers.confidence >= cut) & ~blank,
+            accepted=None if cut is None else np.where(blank, labelled, answers.confidence >= cut),
             skipped=dict(images.skipped),
             pictures=None if images.pictures is None else np.fromiter(images.pictures, object, len(images)),
             places=tuple(images.places),

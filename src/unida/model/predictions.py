@@ -11,7 +11,7 @@ from unida.data.classes import UNKNOWN
 from unida.data.names import composed
 from unida.data.tables import Row, read_table, with_box_columns
 from unida.errors import UnidaError
-from unida.guard import check_output
+from unida.guard import check_output, seal
 from unida.model.notebook import predictions_html
 from unida.model.writers import write_predictions, written_files
 
@@ -85,7 +85,8 @@ class Predictions:
         """In the format of the extension. A .json file is for "label-studio", unless `format` is "coco"."""
         for each in written_files(file, format):
             check_output(each, reads=self.places)
-        write_predictions(self, file, format, top)
+        for each in write_predictions(self, file, format, top):
+            seal(each)
 
     def _repr_html_(self) -> str:
         return predictions_html(self)

@@ -58,7 +58,7 @@ class _Deployed(nn.Module):
 def export_onnx(model: Model, file: Path, strictness: float) -> None:
     """From a batch of uint8 pixels, or of embeddings, to `OUTPUTS`, and `accepted` if the model has a cut."""
     if not find_spec("onnxscript"):
-        raise UnidaError("Exporting needs unida's onnx extra: pip install onnx onnxscript")
+        raise UnidaError("Exporting needs onnxscript. In unida's folder, run: pip install '.[onnx]'")
     cut = model.cut_at(strictness)
     deployed = _Deployed(model, strictness, cut).eval()
     if sum(tensor.nbytes for tensor in (*deployed.parameters(), *deployed.buffers())) >= MOST_BYTES:

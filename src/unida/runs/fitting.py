@@ -58,7 +58,7 @@ def fit(
         model = Model(plan.name, plan.settings.model_dump(), [], dim, spec, plan.strictness)
     data = RunData(source, target, descriptions, by_digest(user_labels, target_images.names, target))
     plan.check_classes(data.classes)
-    model = replace(model, uses_names=plan.uses_names, labelled=frozenset(data.labels))
+    model = replace(model, uses_names=plan.uses_names, labelled=data.labels)
     return finish(model, data, record.of_plan(plan, spec) | found, started), scores
 
 

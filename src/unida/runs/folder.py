@@ -16,9 +16,8 @@ from safetensors import SafetensorError
 from unida.data.pictures import picture_at, reference
 from unida.data.tables import write_table
 from unida.errors import UnidaError
-from unida.features.weights import sha256
 from unida.files import replacing, write_json
-from unida.guard import JOURNAL, check_run_folder, run_files
+from unida.guard import JOURNAL, check_run_folder, checksum, run_files
 from unida.model.domain import Domain
 from unida.model.predictions import Predictions
 from unida.model.writers import write_predictions
@@ -148,11 +147,7 @@ class Run:
     def write_answers(self, result: Result) -> None:
         """The two results that an acceptance cut changes."""
         write_predictions(result.predictions, self.predictions)
-        write_json(self.record, result.record | {"predictions_sha256": sha256(self.predictions)})
-
-    def check_unedited(self) -> None:
-        if self.predictions.exists() and sha256(self.predictions) != self.read_record().get("predictions_sha256"):
-            raise UnidaError(f"{self.predictions} has been edited, and would be replaced. Move it out of the run.")
+        write_json(self.record, result.record | {"predictions_sha256": checksum(self.predictions)})
 
     def copy_from(self, other: "Run") -> None:
         for file in other.files:

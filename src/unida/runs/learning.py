@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from unida.data.classes import UNKNOWN
 from unida.errors import UnidaError, some
 from unida.features.text import embed_names, vocabulary
 from unida.methods.auto import own_settings
-from unida.model.model import CHUNK, Answers, Model
+from unida.model.model import Answers, Model
 from unida.model.predictions import Predictions
 from unida.runs.data import RunData
 from unida.runs.result import Result
@@ -44,7 +43,7 @@ def fit_auto(model: Model, data: RunData) -> tuple[Model, auto.Fit]:
     )
     suspects = {int(order[row]): looks_like for row, looks_like in fit.suspects.items()}
     fit = replace(fit, suspects=suspects, duplicates=[order[rows].tolist() for rows in fit.duplicates])
-    return replace(model, classes=classes, anchors=fit.classifier, labelled=frozenset(), cut=None), fit
+    return replace(model, classes=classes, anchors=fit.classifier, labelled={}, cut=None), fit
 
 
 class ActiveLearner:
@@ -74,7 +73,8 @@ class ActiveLearner:
 
     @property
     def model(self) -> Model:
-        return replace(self._named(), anchors=self._learner.classifier)
+        classes = self.classes if len(self._labelled) else self._data.classes  # blank images alone teach no class
+        return replace(self._named(), classes=classes, anchors=self._learner.classifier)
 
     def predictions(self) -> Predictions:
         """For the whole target, quickly, and so without probabilities or embeddings."""
@@ -82,7 +82,8 @@ class ActiveLearner:
         closest, known, score = (each[self._positions] for each in self._learner.answers())
         rejected = score > 1 - model.strictness
         confidence = np.where(rejected, score, known if model.strictness else known / (1 - score).clip(known))
-        label, group = np.where(rejected, len(self.classes), closest), np.where(rejected, self._groups, 0)
+        label = np.where(rejected, len(self.classes), closest)
+        group = np.where(rejected, self._learner.groups[self._positions] + 1, 0)
         return model.table(self._data.target, Answers(label, closest, confidence, score, group, None, None))
 
     def suggest(self, count: int, exclude: Iterable[int] = ()) -> np.ndarray:
@@ -101,17 +102,9 @@ class ActiveLearner:
         assert model.anchors is not None
         self._model, self._data = model, data
         self._learner = auto.Learner(model.anchors, data.target.features[self._order])
-        vars(self).pop("_groups", None)
-
-    @cached_property
-    def _groups(self) -> np.ndarray:
-        """Each image's group, were it unknown. Labels do not move the groups."""
-        features = self._data.target.features
-        chunks = (features[start : start + CHUNK] for start in range(0, len(features), CHUNK))
-        return np.concatenate([self._model.scores(chunk).group + 1 for chunk in chunks])
 
     def _named(self) -> Model:
-        return replace(self._model, classes=self.classes, labelled=frozenset(self._data.labels), cut=None)
+        return replace(self._model, classes=self.classes, labelled=self._data.labels, cut=None)
 
 
 def suggestions(result: Result, count: int, random: bool) -> np.ndarray:

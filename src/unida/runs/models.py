@@ -34,7 +34,7 @@ def save_model(model: Model, run: Run) -> None:
         **{key: getattr(model, key) for key in ("method", "settings", "classes", "integer_labels", "dim")},
         "backbone": spec and asdict(spec),
         **{key: getattr(model, key) for key in ("uses_names", "strictness", "cut")},
-        "labelled": sorted(model.labelled),
+        "labelled": dict(model.labelled),
         "tensors_sha256": hashlib.sha256(content).hexdigest(),
     }
     write_json(run.description, description)
@@ -57,7 +57,7 @@ def load_model(run: Run, hardware: Hardware, weights: Path | None, named: Any) -
             anchors=AnchorClassifier(anchors) if kind == ANCHORS else None,
             network=_network(saved, named, spec, hardware, tensors) if tensors else None,
             uses_names=saved.get("uses_names", True),
-            labelled=frozenset(saved.get("labelled", ())),
+            labelled=dict(saved.get("labelled", {})),
             cut=saved.get("cut"),
         )
         if model.scores(np.ones((1, model.dim), np.float32)).probabilities.shape[1] != len(model.classes) + 1:

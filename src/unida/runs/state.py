@@ -17,6 +17,8 @@ from unida.runs.result import Result
 
 log = logging.getLogger(__name__)
 
+Reporter = Callable[[Result, Path], None]
+
 
 @dataclass
 class State:
@@ -57,17 +59,16 @@ class State:
             self.held = Result(self.model, data, self.model.predict(data.target), self.record())
         return self.held
 
-    def save(self, run: Run, overwrite: bool, write_report: Callable[[Result, Path], None]) -> None:
+    def save(self, run: Run, overwrite: bool, write_report: Reporter, add_acceptance: Reporter) -> None:
         origin = self._origin() if self.run else None
         run.claim(overwrite, self.reads)
         in_place = origin is not None and run.folder.exists() and run.folder.samefile(origin.folder)
-        if in_place and self.new_cut:
-            run.check_unedited()
         with run.replacing() as draft:
             if origin:  # its images may be gone, so its report is kept
                 draft.copy_from(origin)
                 if self.new_cut:
                     draft.write_answers(self.result())
+                    add_acceptance(self.result(), draft.report)
                     save_model(self.model, draft)
             else:
                 draft.write_results(self.result())

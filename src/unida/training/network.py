@@ -13,7 +13,7 @@ from unida.features.embed import Embedded
 from unida.features.hardware import Hardware
 from unida.features.spec import Spec
 from unida.methods.base import Method
-from unida.methods.overrides import LabelOverrides
+from unida.methods.overrides import CHUNK, LabelOverrides
 from unida.methods.settings import Settings
 from unida.model.anchors import Scores
 from unida.training.batches import in_batches
@@ -52,6 +52,13 @@ class Network(nn.Module):
     def scores(self, features: np.ndarray) -> Scores:
         scores = self.eval()(torch.tensor(features, device=self.hardware.device))
         return Scores(*(each.cpu().numpy() for each in scores))
+
+    def holds(self, features: np.ndarray) -> np.ndarray:
+        """Whether each is of an image that the user labelled."""
+        if not len(self.overrides.labels):
+            return np.zeros(len(features), dtype=bool)
+        chunks = torch.tensor(features).split(CHUNK)
+        return torch.cat([self.overrides.match(each.to(self.hardware.device))[0] for each in chunks]).cpu().numpy()
 
     def embed(self, items: Any, batch_size: int | None) -> Embedded:
         with open_loader(list(items), self.backbone, batch_size) as loader:

@@ -1,9 +1,10 @@
 """report.html: one file to mail. Its counts cover every image; its pictures are a bounded sample."""
 
 import base64
+import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -22,8 +23,6 @@ GROUPS, UNGROUPED, SUSPECTS = 12, 24, 24
 STEPS = 100  # of the strictness slider
 SKIPPED = 20  # unreadable files named, for each domain
 
-_EVALUATION = re.compile(rb'(?<=<script id="evaluation" type="application/json">)[^<]*')
-
 
 def write_report(result: Result, file: Path) -> None:
     data, content = result.data, contents(result)
@@ -40,15 +39,17 @@ def write_report(result: Result, file: Path) -> None:
 
 def add_evaluation(file: Path, evaluation: Mapping[str, Any]) -> bool:
     """Put scores in a report, in place of earlier ones. False if there is no report to put them in."""
-    text = file.read_bytes() if file.is_file() else b""
-    if slot := _EVALUATION.search(text):
-        write_bytes(file, text[: slot.start()] + inert(evaluation).encode() + text[slot.end() :])
-    return slot is not None
+    return _amend(file, "evaluation", lambda _: evaluation)
+
+
+def add_acceptance(result: Result, file: Path) -> None:
+    """Put a new cut in a report, which keeps its pictures and scores."""
+    _amend(file, "data", lambda content: content | _acceptance(result.record))
 
 
 def contents(result: Result) -> Json:
     data, predictions, record = result.data, result.predictions, result.record
-    overview, acceptance = Overview(data, predictions, record), record.get("acceptance") or {}
+    overview = Overview(data, predictions, record)
     shuffled = np.random.default_rng(0).permutation(len(predictions))
     ungrouped = shuffled[((predictions.label == UNKNOWN) & (predictions.group == ""))[shuffled]][:UNGROUPED]
     return {
@@ -57,9 +58,8 @@ def contents(result: Result) -> Json:
         **{key: record[key] for key in ("method", "settings", "seed", "seconds", "versions", "warnings", "curves")},
         "alarm": record.get("first_line"),
         "expected": record.get("expected_accuracy"),
-        "measured": measured(acceptance.get("right", 0), acceptance.get("checks", 0)),
         "unknownShare": record.get("unknown_share"),
-        "accepted": acceptance if acceptance.get("cut") is not None else None,
+        **_acceptance(record),
         "findings": {name: value for name, value in record["findings"].items() if math.isfinite(value)},
         "reviewable": result.model.anchors is not None,
         "source": _domain(data.source),
@@ -69,6 +69,19 @@ def contents(result: Result) -> Json:
         "ungrouped": overview.images(sorted(ungrouped, key=lambda row: predictions.closest_class[row])),
         "threshold": {"strictness": result.model.strictness, **_threshold(overview, shuffled)},
     }
+
+
+def _amend(file: Path, name: str, change: Callable[[Any], Any]) -> bool:
+    text = file.read_bytes() if file.is_file() else b""
+    if slot := re.search(f'(?<=<script id="{name}" type="application/json">)[^<]*'.encode(), text):
+        write_bytes(file, text[: slot.start()] + inert(change(json.loads(slot[0]))).encode() + text[slot.end() :])
+    return slot is not None
+
+
+def _acceptance(record: Mapping[str, Any]) -> Json:
+    found = record.get("acceptance") or {}
+    accepted = None if found.get("cut") is None else found
+    return {"measured": measured(found.get("right", 0), found.get("checks", 0)), "accepted": accepted}
 
 
 def _domain(domain: Domain) -> Json:

@@ -22,7 +22,7 @@ def library() -> Any:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise UnidaError("Parquet needs pyarrow. Install it with: pip install 'unida[parquet]'") from None
+        raise UnidaError("Parquet needs pyarrow. In unida's folder, run: pip install '.[parquet]'") from None
     return pyarrow
 
 

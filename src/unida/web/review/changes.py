@@ -3,7 +3,7 @@
 from pydantic import NonNegativeInt
 
 from unida.data.classes import UNKNOWN, match_class
-from unida.data.listing import composed
+from unida.data.names import composed
 from unida.errors import UnidaError
 from unida.web.overview import Json
 from unida.web.review.questions import in_words, status

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from unida.data.classes import UNKNOWN, loosely, match_class
-from unida.data.listing import composed
+from unida.data.names import composed
 from unida.errors import UnidaError
 from unida.features.text import embed_names
 from unida.features.weights import SIGLIP
@@ -140,9 +140,9 @@ def options(
 
 def _chances(session: Session, rows: Rows) -> dict[str, float]:
     session.digests(rows)
-    probabilities = session.learner.model.predict(session.data.target.take(rows)).probabilities
-    assert probabilities is not None
-    return dict(zip([*session.learner.classes, UNKNOWN], probabilities.mean(0).tolist(), strict=True))
+    answers = session.learner.model.predict(session.data.target.take(rows))
+    assert answers.probabilities is not None
+    return dict(zip([*answers.classes, UNKNOWN], answers.probabilities.mean(0).tolist(), strict=True))
 
 
 def _shown(session: Session, show: str) -> np.ndarray | slice:
