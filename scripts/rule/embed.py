@@ -1,4 +1,79 @@
 """Embed the images and class names from which the rule learns, and on which it is measured. It can be resumed.
 
-python scripts/rule/embed.py data/ work/
+    python scripts/rule/embed.py data/ work/ [EMBEDDING]...
+
+The images are at data/DATASET/DOMAIN/CLASS/, and go to work/EMBEDDING/DATASET/DOMAIN.npz.
 """
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from suites import SCRIPTS
+from timm.models.vision_transformer import Block
+
+from unida.data.inputs import read_source
+from unida.features.backbone import Backbone
+from unida.features.embed import embed_images
+from unida.features.hardware import Hardware
+from unida.features.spec import specify
+from unida.features.text import embed_names
+
+CODES = [*map(str, range(81)), *(f"SKU-{4711 + number}" for number in range(81))]
+
+
+def pooled(name, **options):
+    return lambda files: embed_images(files, specify(name, **options), Hardware.find(None, "float32")).features
+
+
+def mean_token(block):
+    """SigLIP's tokens after a block, or after its last norm. They stand for backbones that know less."""
+
+    @torch.no_grad()
+    def embed(files):
+        backbone, rows = Backbone(specify(), Hardware.find(None, "float32")), []
+        if block:
+            layer = [each for each in backbone.trunk.modules() if isinstance(each, Block)][block - 1]
+            layer.register_forward_hook(lambda _, __, out: rows.append(torch.layer_norm(out, out.shape[-1:]).mean(1)))
+        else:
+            layer = next(each for each in backbone.trunk.modules() if type(each).__name__ == "AttentionPoolLatent")
+            layer.register_forward_pre_hook(lambda _, inputs: rows.append(inputs[0].mean(1)))
+        for pixels in backbone.framing.load_all(files):
+            backbone.trunk(torch.from_numpy(pixels)[None].to(backbone.hardware.device))
+        return torch.cat(rows).cpu().numpy()
+
+    return embed
+
+
+EMBEDDINGS = {  # how to embed, the suites, and which images: every one, or every second
+    "siglip": (pooled("google/siglip2-base-patch16-224"), ("wide", "suite"), 1),
+    "resnet": (pooled("resnet18.a1_in1k", size=160), ("wide",), 2),
+    "last": (mean_token(None), ("wide",), 1),
+    "mid": (mean_token(7), ("wide",), 1),
+    "dino": (pooled("vit_base_patch14_dinov2.lvd142m"), ("wide",), 1),  # measured on, and not learnt from
+}
+
+
+def domains(suites):
+    listed = [json.loads((SCRIPTS / f"suites/{name}.json").read_text()) for name in suites]
+    return sorted(
+        {f"{name}/{each}" for suite in listed for name in suite for pair in suite[name]["pairs"] for each in pair}
+    )
+
+
+if __name__ == "__main__":
+    data, work = map(Path, sys.argv[1:3])
+    for embedding in sys.argv[3:] or EMBEDDINGS:
+        embed, suites, stride = EMBEDDINGS[embedding]
+        for domain in domains(suites):
+            if not (file := work / embedding / f"{domain}.npz").exists():
+                images, labels = read_source(data / domain)
+                rows = slice(None, None, stride if len(labels) > 100 else 1)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                np.savez(file, embeddings=embed(images.items[rows]), labels=labels[rows])
+    if not (work / "text.npz").exists():
+        names = sorted({each.name for domain in domains(("wide", "suite")) for each in (data / domain).iterdir()})
+        texts = {"names": embed_names(names, specify()), "codes": embed_names(CODES, specify())}
+        np.savez(work / "text.npz", names_keys=names, codes_keys=CODES, **texts)

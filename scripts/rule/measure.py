@@ -16,12 +16,7 @@ from unida import Adapter
 from unida.benchmark.variations import stress_tasks
 
 NAMED = ("grocery", "clothing", "cats", "sketches", "landuse")  # the datasets whose class names describe their pictures
-RIVALS = {  # the methods beside which a stress case is shown
-    **dict.fromkeys(["1-image target", "3-image target", "10-image target", "50-image target"], ("source-only",)),
-    **dict.fromkeys(
-        ["1 source image a class", "10% unknown", "90% unknown", "imbalanced 20 to 1"], ("source-only", "dance")
-    ),
-}
+HARD = ("1 source image a class", "10% unknown", "90% unknown", "imbalanced 20 to 1")  # shown beside the baselines
 
 
 def scored(store, dataset, task, on=None):
@@ -125,9 +120,22 @@ def stress(store):
             yield dataset, "open-partial", pair, "unchanged", scored(store, dataset, listed[dataset, pair])
 
 
+def small(store):
+    """Fifty images of a target are cut into small targets, each is fitted alone, and their answers are scored as one."""
+    for *name, task in suite_tasks(store, only="open-partial"):
+        task = task._replace(target=shuffled(task.target).take(slice(50)))
+        yield *name, "source-only", rival("source-only", task)
+        for size in (1, 3, 10, 50):
+            parts = [task.target.take(slice(start, start + size)) for start in range(0, len(task.target.labels), size)]
+            found = [
+                answers(fitted(store, name[0], task._replace(target=each)).classifier, each.features) for each in parts
+            ]
+            yield *name, f"targets of {size}", measures(*np.concatenate(found, 1), task.numbers(task.target.labels))
+
+
 def stress_baselines(store):
     for dataset, case, pair, task in suite_tasks(store, draw=stress_tasks):
-        for method in RIVALS.get(case, ()):
+        for method in ("source-only", "dance") if case in HARD else ():
             yield dataset, "open-partial", pair, f"{case}: {method}", rival(method, task)
 
 
@@ -136,6 +144,7 @@ PARTS = {
     "names": names,
     "later": later,
     "stress": stress,
+    "small": small,
     "baselines": baselines,
     "stress-baselines": stress_baselines,
     "classic": plain("suite"),

@@ -9,17 +9,17 @@ from unida.auto.labels import residuals
 from unida.model.anchors import AnchorClassifier
 
 START = {
-    "kernel_slopes": [12.0, 4.0, 1.0],
-    "kernel_weights": [[0.2, 0.2, 0.2], [0.1, 0.1, 0.1], [0.01, 0.02, 0.02]],
+    "kernel_slope": [5.0],
+    "kernel_weights": [0.1, 0.5, 0.6],
     "noise": [0.1],
-    "new_name": [2.0],
-    "sharpness": [1.0],
-    "least_share": [0.05],
+    "new_name": [1.2],
+    "sharpness": [2.0],
+    "least_share": [0.02],
 }
-TASKS, STEPS = 20, 300
+TASKS, STEPS = 16, 300
 BUDGETS = (3, 10, 10, 30, 60)
 WRONG = 0.04  # of the labels, as a person's may be
-OWN_NAME = 0.25  # the weight of giving a new class its name, beside that of not giving it a wrong one
+OWN_NAME = 0.5  # the weight of giving a new class its name, beside that of not giving it a wrong one
 
 
 def episodes(store, family):
@@ -30,7 +30,7 @@ def episodes(store, family):
         if len(task.target.labels) >= 80:
             classifier = fitted(store, FAMILIES[family][0], task).classifier
             prior = classifier.prior(task.target.features[:300])
-            scale = classifier.tensors["kernel_slopes"][0] / START["kernel_slopes"][0]
+            scale = classifier.tensors["kernel_slope"][0] / START["kernel_slope"][0]
             found.append((prior.embeddings, prior.probabilities, task.classes, task.target.labels[:300], scale))
     return found
 
@@ -57,7 +57,7 @@ def loss(numbers, embeddings, priors, classes, truth, scale, random):
     index = {name: number for number, name in enumerate(names)}
     labels, right = (np.array([index.get(name, -1) for name in each]) for each in (given, truth[rest]))
 
-    model = AnchorClassifier(numbers | {"kernel_slopes": numbers["kernel_slopes"] * scale})
+    model = AnchorClassifier(numbers | {"kernel_slope": numbers["kernel_slope"] * scale})
     points, before = torch.from_numpy(embeddings[order]), torch.from_numpy(priors[order])
     count = len(labelled)
     kernel = model.kernel(points, before, points[:count], before[:count])

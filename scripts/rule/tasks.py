@@ -25,7 +25,7 @@ FAMILIES = {
     "blood": ("blood",),
 }
 GENERATED = "generated"
-OTHER_EMBEDDINGS = {"dino": 0.12, "resnet": 0.04, "last": 0.06, "mid": 0.04}  # and how often each is drawn
+OTHER_EMBEDDINGS = {"resnet": 0.09, "last": 0.08, "mid": 0.04}  # and how often each is drawn
 MOST_TARGET = 600
 
 
@@ -99,10 +99,13 @@ def draw(store, families, random):
         pairs = [_domains(store, embedding, each, random) for each in families]
         source, target = (reduce(add, side) for side in zip(*pairs, strict=True))
     classes, present = _shift(source, target, random)
-    spare, source, target = source.keeping(present), source.keeping(classes), target.keeping(present)
+    spare = source.keeping(present if random.random() < 0.4 else classes)
+    source, target = source.keeping(classes), target.keeping(present)
     source, target = _resized(source, target, classes, random)
-    if random.random() < 0.12:
-        target += spare.take(random.permutation(len(spare.labels))[: int(len(target.labels) * random.uniform(0.1, 1))])
+    if random.random() < 0.15:
+        target += spare.take(
+            random.permutation(len(spare.labels))[: int(len(target.labels) * random.uniform(0.1, 1.2))]
+        )
     if random.random() < 0.06:
         target += frames(target, random.integers(len(target.labels)), 60, random)
     if random.random() < 0.12:
@@ -229,8 +232,8 @@ def _resized(source, target, classes, random):
         target = target.take(
             (known == (random.random() < 0.5)) | (random.random(len(known)) < 0.15) | (np.arange(len(known)) == 0)
         )
-    if random.random() < 0.14:
-        target = target.take(random.permutation(len(target.labels))[: random.choice([1, 3, 6, 10, 25, 50])])
+    if random.random() < 0.3:  # these cost little
+        target = target.take(random.permutation(len(target.labels))[: random.choice([1, 1, 2, 3, 6, 10, 10, 25, 50])])
     return source, target
 
 

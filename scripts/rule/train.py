@@ -33,7 +33,7 @@ from unida.model.arrays import sums_by, unit
 TRAINING = ["land", "food", "clothing", "cats", "sketches", "hands", "digits", "blood"]
 DRAWN = [*TRAINING, "food", GENERATED]  # the one family with many classes counts twice
 POOLED = 0.25  # of the tasks join several families, whose classes then lie in tight bunches as products do
-TASKS, STEPS = 3_000, 1_500
+TASKS, STEPS = 2_500, 1_200
 HELD = 0.86  # of left-out tasks lie within a range; a margin above the four in five that it promises
 
 
@@ -79,7 +79,7 @@ def image_weights(answers):
     """Tasks count alike, but for tiny ones. The rarer of known and unknown counts somewhat more, as in the H-score."""
     unknown = answers > CANDIDATES
     weights = np.where(unknown, unknown.mean(), 1 - unknown.mean()).clip(0.05) ** -0.3
-    return (weights / weights.sum() * min(1, 0.25 + len(answers) / 60)).astype(np.float32)
+    return (weights / weights.sum() * min(1, 0.3 + len(answers) / 60)).astype(np.float32)
 
 
 def soft_scores(last, answers, task):
@@ -104,7 +104,7 @@ def new_network(inputs, width):
     return {name: each.requires_grad_() for name, each in weights.items()}
 
 
-def train(examples, seed, steps, width=24, tasks=5, rate=5e-3, decay=0.1, noise=0.15, aim=1.0):
+def train(examples, seed, steps, width=32, tasks=7, rate=5e-3, decay=0.1, noise=0.35, aim=1.0):
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     random = np.random.default_rng(seed)

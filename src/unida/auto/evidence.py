@@ -18,7 +18,7 @@ CANDIDATES = 4
 NEIGHBOURS, CLOSE_NEIGHBOURS = 10, 3
 EXAMPLES = 8_000  # source images that each target image is compared with, and at most 16 a class
 REDUCED = 48  # dimensions in which the rule forms its own class means
-LEAST_MATCH = 0.05
+LEAST_MATCH, USUAL_MATCH, FEW = 0.05, 0.5, 4  # a target of a few images may hold no good match, so the usual counts too
 TEXT_SCALE = 10.0  # brings cosines between pictures and texts near those between pictures
 SYNONYM = 0.9  # a word this close to a class's name is no rival to it
 
@@ -137,7 +137,8 @@ def _best_of_each_class(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _good_match(scores: np.ndarray) -> np.float32:
     """What the best images score for the quarter of the classes that are best matched."""
     best = np.sort(_best_of_each_class(scores)[0].mean(1))
-    return np.float32(max(LEAST_MATCH, best[-max(1, len(best) // 4) :].mean()))
+    seen = best[-max(1, len(best) // 4) :].mean()
+    return np.float32(max(LEAST_MATCH, (len(scores) * seen + FEW * USUAL_MATCH) / (len(scores) + FEW)))
 
 
 def _read(scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:

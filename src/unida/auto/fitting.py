@@ -19,9 +19,9 @@ SAMPLE_PER_CLASS = 20
 MOST_SCORES = 20_000_000  # images x classes in the sample
 MOST_ANCHORS = 3_000
 COPY = 0.95  # target images above this cosine, about their mean, count once
-NEAREST, NEIGHBOUR_SLOPE = 5, 25.0  # the anchors that an image hears, and how much more it hears the nearest
+NEAREST, NEIGHBOUR_SLOPE = 5, 20.0  # the anchors that an image hears, and how much more it hears the nearest
 REACH_SLOPE = 25.0
-PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD, PROTOTYPE_DOUBT = 8.0, 0.5, 0.15  # for an image far from all anchors
+PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD, PROTOTYPE_DOUBT = 8.0, 0.47, 0.15  # the threshold is a share of a good match
 SAME_IMAGE = 0.98  # the cosine within which a label holds: its image's copies, and other machines' rounding
 TOGETHER = 0.35  # the mean cosine within a group of unknown images
 GROUP_NAMES = 3
@@ -69,7 +69,7 @@ def fit(
     space, evidence, stands_for = examine(summary, sample, names, vocabulary and vocabulary[1])
     answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
     if not unknowns:
-        answers = joined(answers[:, :-1] / answers[:, :-1].sum(1, keepdims=True), 0 * answers[:, -1:])
+        answers = joined(answers[:, :-1] / answers[:, :-1].sum(1, keepdims=True), 1e-9 * answers[:, -1:])
     classifier = classifier_of(space, evidence, answers, rule)
     rows = answers[stands_for]
     sure = confidence(rows[:, :-1].max(1), rows[:, -1])
@@ -124,7 +124,6 @@ def classifier_of(space: Space, evidence: Evidence, answers: np.ndarray, rule: R
         "centre": space.target_centre,
         "anchors": anchors,
         "neighbourhoods": neighbourhoods,
-        "answers": answers,
         "neighbour_slopes": np.full(min(NEAREST, len(anchors)), NEIGHBOUR_SLOPE),
         "reach": [reach],
         "reach_slope": [REACH_SLOPE],
@@ -135,9 +134,10 @@ def classifier_of(space: Space, evidence: Evidence, answers: np.ndarray, rule: R
         "accuracy_range": rule.ranges[0],
         "same_image": [SAME_IMAGE],
         **rule.process,
-        "kernel_slopes": rule.process["kernel_slopes"] / spacing,
+        "kernel_slope": rule.process["kernel_slope"] / spacing,
     }
     tensors = {name: np.ascontiguousarray(each, np.float32) for name, each in numbers.items()}
+    tensors["factors"] = answers / AnchorClassifier(tensors).by_prototypes(anchors)
     return AnchorClassifier(tensors | {"groups": _groups(neighbourhoods, answers[:, -1] > 0.5)})
 
 

@@ -18,7 +18,7 @@ from unida.model.arrays import Array, joined, library, rows_at, softmax, sums_by
 
 SHIPPED = Path(__file__).with_name("rule.safetensors")
 ROUNDS = 3
-PROCESS = ("kernel_slopes", "kernel_weights", "noise", "new_name", "sharpness", "least_share")
+PROCESS = ("kernel_slope", "kernel_weights", "noise", "new_name", "sharpness", "least_share")
 
 
 @dataclass(frozen=True)

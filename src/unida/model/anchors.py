@@ -26,10 +26,10 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class AnchorClassifier:
-    """Anchors are target images, or means of alike ones, that carry the learned rule's answers.
+    """An image is compared with the class prototypes, and the result is corrected by its nearest anchors.
 
-    An image takes the answers of its nearest anchors. One that is far from them all is compared with the class
-    prototypes. The user's labels then correct the result, as the mean of a Gaussian process.
+    Anchors are target images, or means of alike ones. Each holds the factors that turn its own result into the learned
+    rule's answer. The user's labels then correct the probabilities once more, as the mean of a Gaussian process.
     """
 
     kind: ClassVar[str] = "anchors-1"
@@ -50,11 +50,16 @@ class AnchorClassifier:
         cosines, nearest = top(points @ t["anchors"].T, len(t["neighbour_slopes"]))
         weights = softmax(cosines * t["neighbour_slopes"])
         near = sigmoid((cosines[:, :1] - t["reach"]) * t["reach_slope"])
-        alone = softmax(points @ t["prototypes"].T + t["biases"]) * (1 - t["doubt"]) + t["doubt"] / len(t["biases"])
-        probabilities = mixed(near * weights, t["answers"][nearest]) + (1 - near) * alone
+        alone, factors = self.by_prototypes(points), t["factors"][nearest]
+        totals = (factors @ alone[:, :, None])[:, :, 0]
+        probabilities = alone * (mixed(near * weights / totals, factors) + 1 - near)
         embeddings = unit(points + mixed(near * weights, t["neighbourhoods"][nearest]))
         group = library(points).where(near[:, 0] > 0.5, t["groups"][nearest[:, 0]], -1)
         return Prior(points, embeddings, probabilities, group)
+
+    def by_prototypes(self, points: Array) -> Array:
+        t = self.tensors
+        return softmax(points @ t["prototypes"].T + t["biases"]) * (1 - t["doubt"]) + t["doubt"] / len(t["biases"])
 
     def placed(self, features: Array) -> Array:
         return unit(unit(features) @ self.tensors["whitening"] - self.tensors["centre"])
@@ -65,11 +70,8 @@ class AnchorClassifier:
         distances = (1 - embeddings @ other_embeddings.T).clip(0.0, 2.0)
         roots, other_roots = priors**0.5, other_priors**0.5
         overlap, among_classes = roots @ other_roots.T, unit(roots[:, :-1]) @ unit(other_roots[:, :-1]).T
-        return sum(
-            xp.exp((-slope * distances).clip(-40.0, 0.0))
-            * (weights[0] + weights[1] * overlap + weights[2] * among_classes)
-            for slope, weights in zip(t["kernel_slopes"], t["kernel_weights"], strict=True)
-        )
+        alike = t["kernel_weights"][0] + t["kernel_weights"][1] * overlap + t["kernel_weights"][2] * among_classes
+        return alike * xp.exp(-t["kernel_slope"] * distances)
 
     def corrected(self, priors: Array, corrections: Array) -> Array:
         """Probabilities from the process's mean, which has a column for each new name before unknown's."""
