@@ -80,7 +80,7 @@ def test_ros_says_that_it_needs_pixels():
         ({"finetune": "some"}, "'none', 'last' or 'all'"),
         ({"strictness": 2}, "from 0"),
         ({"seed": -1}, "seed"),
-        ({"device": "tpu"}, "no device 'tpu'"),
+        ({"device": "tpu"}, "no usable device 'tpu'"),
         ({"precision": "int8"}, "float32 or bfloat16"),
     ],
 )
