@@ -121,7 +121,7 @@ def stress(store):
 
 
 def small(store):
-    """Fifty images of a target are cut into small targets, each is fitted alone, and their answers are scored as one."""
+    """Fifty images are cut into small targets. Each is fitted alone, and their answers are scored as one."""
     for *name, task in suite_tasks(store, only="open-partial"):
         task = task._replace(target=shuffled(task.target).take(slice(50)))
         yield *name, "source-only", rival("source-only", task)

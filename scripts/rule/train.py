@@ -104,7 +104,7 @@ def new_network(inputs, width):
     return {name: each.requires_grad_() for name, each in weights.items()}
 
 
-def train(examples, seed, steps, width=32, tasks=7, rate=5e-3, decay=0.1, noise=0.35, aim=1.0):
+def train(examples, seed, steps, width=32, tasks=7, rate=5e-3, decay=0.1, noise=0.3, aim=1.5):
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     random = np.random.default_rng(seed)

@@ -5,7 +5,7 @@ numbers mean the same for any embeddings and any distance between the domains.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,6 +71,10 @@ def gather(
     rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
     rows = rows[source.labels[rows].argsort(kind="stable")]
     examples, labels = space.source(source.features[rows]), source.labels[rows]
+    best = _best_of_each_class(2 * both - both.max(1, keepdims=True))[
+        1
+    ]  # which match a class well, and no other better
+    to_best = wide @ unit(near[best].mean(1)).T
     raw = target @ unit(source.means).T
     logits = np.zeros_like(raw) if names is None else TEXT_SCALE * target @ names.T
     views = [
@@ -79,13 +83,23 @@ def gather(
         read(_nearest_examples(points, examples, labels, len(pictures))),
         read((raw - raw.sum() / max(1, len(raw) * pictured.sum())) * pictured / (1.01 - raw.max())),
         *(read(each @ texts.T) for each in (points, wide)),
-        *(read(each - logits.mean()) for each in (logits, smoothed(logits, weights, others))),
+        *(
+            read(each - logits.mean())
+            for each in (logits, logits if names is None else smoothed(logits, weights, others))
+        ),
         read(both),
-        read(wide @ _best_images(both, near).T),
+        read(to_best),
     ]
     profiles, kinship = points @ unit(prototypes).T, unit(prototypes) @ unit(prototypes).T
     own, other = _source_cosines(examples, labels, len(pictures))
+    kin = (kinship - 2 * np.eye(len(kinship), dtype=np.float32)).max(1)  # the cosine of each class's nearest other
     by_pair = [
+        _reached(best, weights, others),
+        _ranks(both),
+        _ratio(1 - to_best, 1 - kin),
+        _ratio(1 - to_best, 1 - cosines[:, 2:3]),
+        _ratio(1 - to_best, 1 - to_best[best, np.arange(len(best))[:, None]].mean(1)),
+        _ratio(both[best, np.arange(len(best))[:, None]].mean(1) - both, 1 - kin),
         *((each @ pictures.T - other) / (own - other + 0.1) * (own > 0) for each in (points, space.source(target))),
         _balanced(both, 0.1, 0.5),
         _balanced(both, 0.05, 0.9),
@@ -96,7 +110,7 @@ def gather(
     by_class = [
         pictured,
         np.log1p(source.counts.clip(max=20)) / 3,
-        (kinship - 2 * np.eye(len(kinship))).max(1),
+        kin,
         agreement,
         own,
     ]
@@ -109,7 +123,7 @@ def gather(
         rivals - logits.max(1),
         smoothed(rivals[:, None], weights, others)[:, 0] - logits.max(1),
     ]
-    by_task = [names is not None, trust, other, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
+    by_task: list[Any] = [names is not None, trust, other, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
     ones = np.ones_like(candidates, np.float32)
     columns = [
         ones,
@@ -182,9 +196,22 @@ def _source_cosines(examples: np.ndarray, labels: np.ndarray, classes: int) -> t
     return np.where(means > 0, means.clip(other), 0).astype(np.float32), other
 
 
-def _best_images(scores: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Each class's prototype in the target: the mean of the images that match it best."""
-    return unit(points[_best_of_each_class(scores + (scores - scores.max(1, keepdims=True)))[1]].mean(1))
+def _reached(best: np.ndarray, weights: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How much of each image's neighbourhood is made of each class's best images. Another cluster has none of them."""
+    seeds = np.zeros((len(others), len(best)), np.float32)
+    seeds[best, np.arange(len(best))[:, None]] = 1
+    return np.log(smoothed(seeds, weights, others) + 0.01) / 3
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    """Each image's place among a class's matches, in units of a usual class's size."""
+    closest = scores.argmax(1)
+    usual = np.quantile(np.bincount(closest)[closest], 0.25)
+    return np.log((-scores).argsort(0).argsort(0) / usual + 0.5, dtype=np.float32) / 2
+
+
+def _ratio(distance: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.log((distance.clip(0) + 0.03) / (other.clip(0) + 0.03)) / 2
 
 
 def _balanced(scores: np.ndarray, temperature: float, strength: float) -> np.ndarray:

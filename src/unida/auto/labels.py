@@ -51,7 +51,7 @@ class Process:
         self.observed = first_of_each(labels * priors.shape[1] + priors.argmax(1), MOST_ALIKE)[:MOST_OBSERVED]
         earlier = int((self.observed < kept).sum())
         rows = self.kernel(slice(earlier, None), self.labelled, self.observed)
-        rows += self.base.tensors["noise"] * np.eye(*rows.shape, earlier, np.float32)
+        rows += self.base.tensors["noise"] * np.eye(len(rows), rows.shape[1], earlier, np.float32)
         self.inverse = extended_factor(self.inverse[:earlier, :earlier], rows)
         self.residuals = residuals(priors[self.observed], labels[self.observed], classes, self.base.tensors["new_name"])
         return kept
