@@ -5,6 +5,7 @@ import torch
 from suites import fitted
 from tasks import FAMILIES, draw
 
+from unida.auto.anchors import NARROWING
 from unida.auto.labels import residuals
 from unida.model.anchors import AnchorClassifier
 
@@ -30,7 +31,8 @@ def episodes(store, family):
         if len(task.target.labels) >= 80:
             classifier = fitted(store, FAMILIES[family][0], task).classifier
             prior = classifier.prior(task.target.features[:300])
-            scale = classifier.tensors["kernel_slope"][0] / START["kernel_slope"][0]
+            narrowing = np.interp(prior.probabilities.max(1).mean(), *NARROWING)  # which comes on top of this fit
+            scale = float(classifier.tensors["kernel_slope"][0] / START["kernel_slope"][0] / narrowing)
             found.append((prior.embeddings, prior.probabilities, task.classes, task.target.labels[:300], scale))
     return found
 

@@ -5,7 +5,7 @@ import pytest
 from toys import shifted_embeddings
 
 from unida import Adapter, UnidaError, auto
-from unida.auto import fitting
+from unida.auto import anchors
 from unida.model.arrays import unit
 
 
@@ -42,7 +42,8 @@ def test_tiny_targets_keep_known_images_and_reject_new_ones(size):
     parts = [slice(start, start + size) for start in range(0, 40, size)]
     right = np.concatenate([given(fit(source, labels, target[rows]), target[rows]) == truth[rows] for rows in parts])
     known = truth[: len(right)] >= 0
-    assert right[known].mean() > 0.85 and right[~known].mean() > 0.7
+    # One image cannot tell a shift from a new class.
+    assert right[known].mean() > 0.85 and right[~known].mean() > (0.7 if size > 1 else 0.4)
 
 
 def test_copies_count_once():
@@ -104,11 +105,23 @@ def test_classes_that_come_after_fitting_are_named_or_rejected_and_are_drift():
 
 
 def test_a_large_target_gives_a_bounded_model(monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_ANCHORS", 40)
+    monkeypatch.setattr(anchors, "MOST_ANCHORS", 40)
     source, labels, target, truth = task(per_class=60)
     fitted = fit(source, labels, target, settings=auto.AutoSettings(sample=200))
     assert len(fitted.classifier.tensors["anchors"]) <= 40
     assert (given(fitted, target) == truth).mean() > 0.95
+
+
+def test_noisy_images_beyond_the_sample_keep_their_class(monkeypatch):
+    monkeypatch.setattr(anchors, "MOST_ANCHORS", 150)
+    random = np.random.default_rng(0)
+    centres, labels, truth = random.normal(size=(60, 512)), np.arange(1_000) % 50, random.integers(10, 60, size=2_000)
+    source, target = (
+        (centres[each] + random.normal(size=(len(each), 512)) * random.uniform(0.5, 3.5, (len(each), 1))).astype("f")
+        for each in (labels, truth)
+    )
+    fitted = fit(source, labels, target, settings=auto.AutoSettings(sample=1_000))
+    assert (given(fitted, target) == np.where(truth < 50, truth, -1))[1_000:].mean() > 0.93
 
 
 def test_scale_and_company_do_not_change_an_answer():
