@@ -34,11 +34,12 @@ def interrupted(adapter, folders, file, saves, monkeypatch):
     ("method", "recipe"), [*((method, None) for method in METHODS), ("dance", "paper"), ("ros", "paper")]
 )
 def test_a_run_stopped_at_every_step_ends_like_an_unbroken_one(method, recipe, tiny, folders, tmp_path, monkeypatch):
-    resumed, stops = tiny(method, recipe=recipe), 0
+    options = {"recipe": recipe, "finetune": "last" if method == "auto" else None}  # or auto takes no steps
+    resumed, stops = tiny(method, **options), 0
     while stops < 100 and interrupted(resumed, folders, tmp_path / "checkpoint", 1, monkeypatch):
         stops += 1
     assert 0 < stops < 100
-    unbroken = tiny(method, recipe=recipe).fit(*folders)
+    unbroken = tiny(method, **options).fit(*folders)
     assert_same_model(resumed, unbroken)
     assert resumed.record_["curves"] == unbroken.record_["curves"]
     assert resumed.record_["findings"] == unbroken.record_["findings"]

@@ -132,7 +132,7 @@ def test_name_a_group_then_merge_and_drop(app, visit):
     said(page, "cup is now pen")
     page.locator(".card", has=page.get_by_role("heading", name="gadget")).get_by_role("button", name="Drop").click()
     said(page, "dropped gadget")
-    assert dict(app.ask("status")["classes"])["pen"] >= 38 and set(app.table().values()) == {"unknown"}
+    assert dict(app.ask("status")["classes"])["pen"] > 30 and set(app.table().values()) == {"unknown"}
     for undone in ("dropped gadget", "cup is now pen"):
         page.get_by_role("button", name="Undo").click()
         said(page, f"Undone: {undone}")

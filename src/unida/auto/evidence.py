@@ -1,7 +1,8 @@
 """The numbers that the learned rule reads, for each target image and each of its few likeliest classes.
 
 A *view* is one way to score every image against every class. Each is read in units of its own good matches, so the
-numbers mean the same for any embeddings and any distance between the domains.
+numbers mean the same for any embeddings and any distance between the domains. The rule's weights depend on what
+the numbers are and on their order, so any change here needs scripts/rule/train.py to be run again.
 """
 
 from dataclasses import dataclass
@@ -71,22 +72,20 @@ def gather(
     rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
     rows = rows[source.labels[rows].argsort(kind="stable")]
     examples, labels = space.source(source.features[rows]), source.labels[rows]
-    best = _best_of_each_class(2 * both - both.max(1, keepdims=True))[
-        1
-    ]  # which match a class well, and no other better
+    # For each class, the images that match it well and no other class better.
+    best = _best_of_each_class(2 * both - both.max(1, keepdims=True))[1]
+    of_best = best, np.arange(len(best))[:, None]
     to_best = wide @ unit(near[best].mean(1)).T
     raw = target @ unit(source.means).T
     logits = np.zeros_like(raw) if names is None else TEXT_SCALE * target @ names.T
+    smooth_logits = logits if names is None else smoothed(logits, weights, others)
     views = [
         *(read(each @ pictures.T) for each in (points, near, wide, space.source(target))),
         read(points @ _contrasts(pictures).T),
         read(_nearest_examples(points, examples, labels, len(pictures))),
         read((raw - raw.sum() / max(1, len(raw) * pictured.sum())) * pictured / (1.01 - raw.max())),
         *(read(each @ texts.T) for each in (points, wide)),
-        *(
-            read(each - logits.mean())
-            for each in (logits, logits if names is None else smoothed(logits, weights, others))
-        ),
+        *(read(each - logits.mean()) for each in (logits, smooth_logits)),
         read(both),
         read(to_best),
     ]
@@ -98,8 +97,8 @@ def gather(
         _ranks(both),
         _ratio(1 - to_best, 1 - kin),
         _ratio(1 - to_best, 1 - cosines[:, 2:3]),
-        _ratio(1 - to_best, 1 - to_best[best, np.arange(len(best))[:, None]].mean(1)),
-        _ratio(both[best, np.arange(len(best))[:, None]].mean(1) - both, 1 - kin),
+        _ratio(1 - to_best, 1 - to_best[of_best].mean(1)),
+        _ratio(both[of_best].mean(1) - both, 1 - kin),
         *((each @ pictures.T - other) / (own - other + 0.1) * (own > 0) for each in (points, space.source(target))),
         _balanced(both, 0.1, 0.5),
         _balanced(both, 0.05, 0.9),
@@ -107,13 +106,7 @@ def gather(
         logits,
         softmax(10 * logits),
     ]
-    by_class = [
-        pictured,
-        np.log1p(source.counts.clip(max=20)) / 3,
-        kin,
-        agreement,
-        own,
-    ]
+    by_class = [pictured, np.log1p(source.counts.clip(max=20)) / 3, kin, agreement, own]
     rivals = _rivals(target, names, words)
     by_image = [
         *cosines[:, [0, 2, 9]].T,
