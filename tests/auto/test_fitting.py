@@ -146,3 +146,13 @@ def test_a_file_that_is_no_rule_is_refused(tmp_path):
     source, labels, target, _ = task()
     with pytest.raises(UnidaError, match="is not a rule"):
         Adapter(settings={"rule": str(tmp_path / "rule")}).fit((source, labels), target)
+
+
+def test_names_alone_label_a_target_and_names_that_say_nothing_change_nothing():
+    source, labels, target, truth = task(dim=300)
+    names = unit(np.stack([source[labels == each].mean(0) for each in range(8)]))
+    texts = unit(names + unit(np.random.default_rng(0).standard_normal(names.shape, np.float32)) * 4 + 0.1)
+    alone = fit(source[:0], labels[:0], target, classes=8, names=texts)
+    assert (given(alone, target) == truth)[truth >= 0].mean() > 0.9
+    alike, plain = fit(source, labels, target, names=unit(np.ones_like(names))), fit(source, labels, target)
+    np.testing.assert_allclose(*(each.classifier.scores(target).probabilities for each in (alike, plain)), atol=1e-4)

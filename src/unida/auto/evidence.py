@@ -42,6 +42,7 @@ class Evidence:
     neighbourhoods: np.ndarray  # the points, smoothed
     neighbour_cosines: np.ndarray  # to the nearest other image
     prototypes: np.ndarray  # a point's product with one is about 1 where it matches that class well
+    trust: float  # how well the names agree with the source's pictures, from 0 for chance to 1
 
 
 def gather(
@@ -134,7 +135,7 @@ def gather(
         _reduced(unit(points + near)),
         np.zeros(len(target), np.int64),
     )
-    return Evidence(graph, points, wide, cosines[:, 0], prototypes)
+    return Evidence(graph, points, wide, cosines[:, 0], prototypes, float(trust))
 
 
 def _best_of_each_class(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

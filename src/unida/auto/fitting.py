@@ -21,6 +21,7 @@ SAMPLE_PER_CLASS = 20
 MOST_SCORES = 20_000_000  # images x classes in the sample
 COPY = 0.95  # target images above this cosine, about their mean, count once
 GROUP_NAMES = 3
+LEAST_TRUST = 0.3  # names that agree less with the source's pictures are ignored
 # In a small target, unknown images form no clusters and the rule overlooks them. Their log-odds are raised.
 SMALL_TARGET, SMALL_TARGET_ODDS = 100, 0.9
 FAR_APART = 0.6  # an expected accuracy below which the labels should not be used unchecked
@@ -62,10 +63,16 @@ def fit(
     `names` has a text embedding for each class, and a class may then have no picture.
     """
     rule = load_rule(Path(settings.rule or SHIPPED))
-    sample = unit(target[: max(settings.sample, min(SAMPLE_PER_CLASS * classes, MOST_SCORES // classes))])
+    size = max(settings.sample, min(SAMPLE_PER_CLASS * classes, MOST_SCORES // classes))
+    sample = unit(_own_images(target[:size], source))
     summary = summarise(source, labels, classes)
     space, evidence, stands_for = examine(summary, sample, names, vocabulary and vocabulary[1])
     answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
+    if names is not None and summary.counts.all():
+        # With names and without, the rule errs on other images, so the two together beat either.
+        plain = examine(summary, sample, None, None)[1]
+        without = spread_over_classes(rule.probabilities(plain.graph), plain)
+        evidence, answers = (evidence, np.sqrt(answers * without)) if evidence.trust > LEAST_TRUST else (plain, without)
     answers[:, -1] *= math.exp(SMALL_TARGET_ODDS / (1 + (len(answers) / SMALL_TARGET) ** 2)) if unknowns else 1e-9
     answers /= answers.sum(1, keepdims=True)
     classifier = classifier_of(space, evidence, answers, rule)
@@ -103,6 +110,13 @@ def spread_over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.nda
     known = softmax(scores) * probabilities[:, -2:-1]
     known[np.arange(len(known))[:, None], candidates] += probabilities[:, : candidates.shape[1]]
     return joined(known, probabilities[:, -1:]) + np.float32(1e-9)
+
+
+def _own_images(target: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """Without the source's images, beside which the rest would seem poor matches; unless there are few others."""
+    known = {hash(row.tobytes()) for row in source}
+    own = np.array([hash(row.tobytes()) not in known for row in target])
+    return target[own] if own.mean() >= 0.2 else target
 
 
 def _group_names(classifier: AnchorClassifier, sample: np.ndarray, vocabulary: Vocabulary) -> dict[int, list[str]]:
