@@ -128,11 +128,11 @@ def acceptance(store, dataset, task):
             yield f"precision {precision}", budget, {"met": met, "accepted": fmean(each.share for each in cuts)}
 
 
-def speed():
+def speed(sizes):
     """Seconds to learn ten more labels and choose the next ten, on generated embeddings of 100 classes."""
     random = np.random.default_rng(0)
     centres = random.standard_normal((120, 768), np.float32)
-    for images in (50_000, 500_000):
+    for images in sizes:
         labels, truth = np.arange(2_000) % 100, random.integers(120, size=images)
         source, target = (random.standard_normal((len(each), 768), np.float32) for each in (labels, truth))
         source += centres[labels] / 3
@@ -162,12 +162,13 @@ def draw_curve(rows):
 
 
 PARTS = {"curve": curve, "harm": harm, "acceptance": acceptance}
+SIZES = {"speed": (50_000, 100_000), "speed-large": (500_000,)}
 
 if __name__ == "__main__":
     store = Store(sys.argv[1])
-    for part in sys.argv[2:] or [*PARTS, "speed"]:
-        if part == "speed":
-            write_rows("labels-speed", rows := list(speed()))
+    for part in sys.argv[2:] or [*PARTS, *SIZES]:
+        if part in SIZES:
+            write_rows(f"labels-{part}", rows := list(speed(SIZES[part])))
             print(*rows, sep="\n")
             continue
         rows = [
