@@ -19,7 +19,7 @@ from unida.features.backbone import Backbone
 from unida.training import checkpoint
 
 folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
-os.environ["UNIDA_CACHE"] = str(folder / f"cache{rank}")  # as on two machines
+os.environ["UNIDA_ENGINE"] = "torch"  # whose calls are counted below
 adapters, (source, target) = pickle.loads((folder / "job").read_bytes())
 seen, run_trunk, found = [], Backbone.run_trunk, {}
 Backbone.run_trunk = lambda self, *views: seen.append(len(views[0])) or run_trunk(self, *views)
@@ -38,6 +38,7 @@ def stop(stage, step, predictions):
 with unida.distributed():
     for name, adapter in adapters.items():
         seen.clear()
+        os.environ["UNIDA_CACHE"] = str(folder / f"cache-{name}{rank}")  # empty, and as on two machines
         adapter.fit(source, target)
         found[name] = state(adapter), adapter.predictions_, adapter.image_scores_, sum(seen)
     try:
