@@ -88,8 +88,7 @@ def test_two_processes_share_the_work_and_end_as_one_does(name, job, folders):
     _, adapters, (first, second) = job
     alone = adapters[name].fit(*folders)
     torch.testing.assert_close(first[name][::2], second[name][::2], rtol=0, atol=0)
-    close = 1e-3 if name == "auto" else 1e-4  # its prototypes are logits, some ten times as large
-    torch.testing.assert_close(first[name][0], state(alone), rtol=close, atol=close / 10)
+    torch.testing.assert_close(first[name][0], state(alone), rtol=1e-4, atol=1e-5)
     for _, predictions, scores, images in (first[name], second[name]):
         assert predictions.label.tolist() == alone.predictions_.label.tolist()
         # ROS divides by the entropies' range, which is tiny after so few steps and so magnifies rounding.
