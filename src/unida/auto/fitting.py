@@ -69,7 +69,7 @@ def fit(
     space, evidence, stands_for = examine(summary, sample, names, vocabulary and vocabulary[1])
     answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
     if names is not None and summary.counts.all():
-        # With names and without, the rule errs on other images, so the two together beat either.
+        # With names and without, the rule errs on other images, so together they do better on average.
         plain = examine(summary, sample, None, None)[1]
         without = spread_over_classes(rule.probabilities(plain.graph), plain)
         evidence, answers = (evidence, np.sqrt(answers * without)) if evidence.trust > LEAST_TRUST else (plain, without)

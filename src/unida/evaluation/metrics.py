@@ -7,6 +7,7 @@ from statistics import harmonic_mean
 import numpy as np
 
 from unida.data.classes import UNKNOWN
+from unida.model.arrays import unit
 from unida.model.predictions import Predictions
 
 TITLES = {
@@ -134,20 +135,16 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15)
 
 
 def _spherical_kmeans(points: np.ndarray, count: int, iterations: int = 20, starts: int = 5) -> np.ndarray:
-    points, random, attempts = _unit(points.astype(np.float32)), np.random.default_rng(0), []
+    points, random, attempts = unit(points.astype(np.float32)), np.random.default_rng(0), []
     for _ in range(starts):
         centres = points[random.choice(len(points), count, replace=False)]
         for _ in range(iterations):
             members = (points @ centres.T).argmax(1)
             for centre in np.unique(members):
-                centres[centre] = _unit(points[members == centre].sum(0))
+                centres[centre] = unit(points[members == centre].sum(0))
         similarities = points @ centres.T
         attempts.append((similarities.max(1).sum(), similarities.argmax(1)))
     return max(attempts, key=lambda attempt: attempt[0])[1]
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
 
 
 def _mean(values: np.ndarray | list[float]) -> float | None:
