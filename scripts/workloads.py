@@ -106,9 +106,9 @@ def generated_domains(sources, targets, classes):
 
 
 def h_score(predictions, truth):
-    right = np.asarray(predictions) == truth
-    known, unknown = right[truth >= 0].mean(), right[truth < 0].mean()
-    return 200 * known * unknown / max(known + unknown, 1e-12)
+    from unida.evaluation.metrics import score
+
+    return 100 * score(np.asarray(predictions), truth)
 
 
 def _generated(random, centres, images):

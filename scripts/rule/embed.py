@@ -20,6 +20,7 @@ from unida.features.embed import embed_images
 from unida.features.hardware import Hardware
 from unida.features.spec import specify
 from unida.features.text import embed_names
+from unida.features.weights import SIGLIP
 
 CODES = [*map(str, range(81)), *(f"SKU-{4711 + number}" for number in range(81))]
 
@@ -47,33 +48,44 @@ def mean_token(block):
     return embed
 
 
-EMBEDDINGS = {  # how to embed, the suites, and which images: every one, or every second
-    "siglip": (pooled("google/siglip2-base-patch16-224"), ("wide", "suite"), 1),
-    "resnet": (pooled("resnet18.a1_in1k", size=160), ("wide",), 2),
-    "last": (mean_token(None), ("wide",), 1),
-    "mid": (mean_token(7), ("wide",), 1),
-    "dino": (pooled("vit_base_patch14_dinov2.lvd142m"), ("wide",), 1),  # measured on, and not learnt from
+def every(step):
+    return lambda labels: np.arange(0, len(labels), step if len(labels) > 100 else 1)
+
+
+def thirty_a_class(labels):
+    classes = (np.flatnonzero(np.equal(labels, name)) for name in np.unique(labels))
+    return np.concatenate([rows[np.linspace(0, len(rows) - 1, min(30, len(rows)), dtype=int)] for rows in classes])
+
+
+EMBEDDINGS = {  # how to embed, and which images of each suite; the samples keep this within hours of a slow CPU
+    "siglip": (pooled(SIGLIP), {"wide": every(1), "suite": thirty_a_class}),
+    "resnet": (pooled("resnet18.a1_in1k", size=160), {"wide": every(2)}),
+    "last": (mean_token(None), {"wide": every(1)}),
+    "mid": (mean_token(7), {"wide": every(1)}),
+    # These are measured on, and not learnt from.
+    "third": (pooled(SIGLIP), {"wide": every(3)}),
+    "fast": (pooled(SIGLIP, fast=True), {"wide": every(3)}),
+    "dino": (pooled("vit_base_patch14_dinov2.lvd142m"), {"wide": every(3)}),
 }
 
 
-def domains(suites):
-    listed = [json.loads((SCRIPTS / f"suites/{name}.json").read_text()) for name in suites]
-    return sorted(
-        {f"{name}/{each}" for suite in listed for name in suite for pair in suite[name]["pairs"] for each in pair}
-    )
+def domains(suite):
+    listed = json.loads((SCRIPTS / f"suites/{suite}.json").read_text())
+    return sorted({f"{name}/{each}" for name in listed for pair in listed[name]["pairs"] for each in pair})
 
 
 if __name__ == "__main__":
     data, work = map(Path, sys.argv[1:3])
     for embedding in sys.argv[3:] or EMBEDDINGS:
-        embed, suites, stride = EMBEDDINGS[embedding]
-        for domain in domains(suites):
-            if not (file := work / embedding / f"{domain}.npz").exists():
-                images, labels = read_source(data / domain)
-                rows = slice(None, None, stride if len(labels) > 100 else 1)
-                file.parent.mkdir(parents=True, exist_ok=True)
-                np.savez(file, embeddings=embed(images.items[rows]), labels=labels[rows])
+        embed, samples = EMBEDDINGS[embedding]
+        for suite, sample in samples.items():
+            for domain in domains(suite):
+                if not (file := work / embedding / f"{domain}.npz").exists():
+                    images, labels = read_source(data / domain)
+                    rows = sample(labels)
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    np.savez(file, embeddings=embed([images.items[row] for row in rows]), labels=np.array(labels)[rows])
     if not (work / "text.npz").exists():
-        names = sorted({each.name for domain in domains(("wide", "suite")) for each in (data / domain).iterdir()})
+        names = sorted({each.name for name in domains("wide") + domains("suite") for each in (data / name).iterdir()})
         texts = {"names": embed_names(names, specify()), "codes": embed_names(CODES, specify())}
         np.savez(work / "text.npz", names_keys=names, codes_keys=CODES, **texts)

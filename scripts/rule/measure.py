@@ -43,12 +43,25 @@ def rival(method, task):
     return measures(np.asarray(predictions), predictions.confidence, task.numbers(task.target.labels))
 
 
-def plain(suite, embedding="siglip"):
+def plain(suite):
     def part(store):
-        for *name, task in suite_tasks(store, suite, embedding):
+        for *name, task in suite_tasks(store, suite):
             yield *name, "auto", scored(store, name[0], task)
 
     return part
+
+
+def shipped(store):
+    """The classic suite under the rule that users get, which has learnt from it."""
+    for *name, task in suite_tasks(store, "suite"):
+        yield *name, "auto", scored(store, "all", task)
+
+
+def backbones(store):
+    """On the same third of the images."""
+    for embedding in ("third", "fast", "dino"):
+        for *name, task in suite_tasks(store, embedding=embedding):
+            yield *name, embedding, scored(store, name[0], task)
 
 
 def baselines(store):
@@ -148,7 +161,8 @@ PARTS = {
     "baselines": baselines,
     "stress-baselines": stress_baselines,
     "classic": plain("suite"),
-    "dinov2": plain("wide", "dino"),
+    "shipped": shipped,
+    "backbones": backbones,
 }
 
 if __name__ == "__main__":

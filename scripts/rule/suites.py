@@ -9,7 +9,7 @@ from tasks import Domain, Task
 
 from unida import auto
 from unida.benchmark.suite import Dataset, read_suite
-from unida.evaluation.metrics import calibration_error
+from unida.evaluation.metrics import calibration_error, score
 
 SCRIPTS = Path(__file__).parents[1]
 
@@ -20,7 +20,7 @@ def suite_tasks(store, suite="wide", embedding="siglip", only=None, draw=Dataset
         for task in draw(dataset):
             if only in (None, task.shift):
                 source, target = (Domain(side.items, side.labels) for side in (task.source, task.target))
-                names = store.texts(task.source.classes) if embedding == "siglip" else None
+                names = store.texts(task.source.classes) if embedding != "dino" else None
                 yield task.dataset, task.shift, task.pair, Task(task.source.classes, source, target, names)
 
 
@@ -50,13 +50,9 @@ def answers(classifier, features):
 
 
 def measures(given, confidence, truth):
-    right, known = given == truth, truth >= 0
-    score = right.mean()
-    if known.any() and not known.all():
-        shared, unknown = fmean(right[truth == each].mean() for each in np.unique(truth[known])), right[~known].mean()
-        score = 2 * shared * unknown / max(shared + unknown, 1e-12)
+    right = given == truth
     return {
-        "score": score,
+        "score": score(given, truth),
         "accuracy": right.mean(),
         "sure_and_wrong": (~right & (confidence >= 0.9)).mean(),
         "calibration_error": calibration_error(confidence, right),

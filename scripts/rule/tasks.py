@@ -184,7 +184,7 @@ def _generated(random):
     moved = (
         centres + random.uniform(0, 0.6) * random.normal(size=centres.shape) + random.random() * random.normal(size=dim)
     )
-    labels, uneven = np.arange(classes).repeat(25), random.uniform(0, 0.8)
+    labels, uneven = np.arange(classes).repeat(max(25, 600 // classes)), random.uniform(0, 0.8)
 
     def domain(means):
         spread = noise * random.uniform(1 - uneven, 1 + uneven, (len(labels), 1))
@@ -201,12 +201,15 @@ def _shift(source, target, random):
     common = random.permutation(sorted(ours & theirs)).tolist()
     gone, new = random.random(2) < 0.55
     count = max(2, round(len(common) * random.uniform(*((0.3, 0.85) if gone or new else (0.5, 1)))))
+    few = random.random() < 0.12  # as in telling good parts from bad
+    count = min(count, random.integers(2, 4)) if few else count
     count = 1 if gone and random.random() < 0.04 else count
     shared, rest = common[:count], common[count:]
     split = random.binomial(len(rest), 0.5) if gone and new else len(rest) * gone
 
     def some(names):
-        return random.permutation(names).tolist()[: int(np.ceil(len(names) * min(1, random.uniform(0.1, 1.6))))]
+        share = min(1, random.uniform(0.1, 1.6))
+        return random.permutation(names).tolist()[: random.integers(1, 3) if few else int(np.ceil(len(names) * share))]
 
     classes = shared + (some(rest[:split] + sorted(ours - theirs)) if gone else [])
     present = shared + (some(rest[split:] + sorted(theirs - ours)) if new else [])
@@ -226,7 +229,10 @@ def _resized(source, target, classes, random):
     source = sizes(
         source, random.choice([1, 2, 5, 15, 40], p=[0.18, 0.04, 0.1, 0.2, 0.48]), uneven and random.random() < 0.6
     )
-    target = sizes(target, random.choice([4, 10, 25, 60], p=[0.05, 0.15, 0.5, 0.3]), uneven)
+    target = sizes(target, random.choice([4, 10, 25, 150], p=[0.05, 0.15, 0.5, 0.3]), uneven)
+    if random.random() < 0.08:  # the unknown images are strays, and form no clusters
+        caps = {name: None if name in classes else random.integers(1, 4) for name in np.unique(target.labels)}
+        target = capped(target, caps, random)
     known = np.isin(target.labels, classes)
     if random.random() < 0.15:  # few unknown images, or few known ones
         target = target.take(

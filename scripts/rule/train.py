@@ -1,4 +1,4 @@
-"""Train the rule of `auto`, as eight networks that each leave out two families of data.
+"""Train the rule of `auto`, as ten networks that each leave out two families of data.
 
     python scripts/rule/embed.py data/ work/
     python scripts/rule/train.py work/
@@ -11,11 +11,12 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # tasks are drawn in a process for each core
 
 import multiprocessing
-import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import calibration
 import numpy as np
 import process
 import safetensors.numpy
@@ -23,18 +24,17 @@ import torch
 from tasks import FAMILIES, GENERATED, Store, draw
 from torch.nn.functional import cross_entropy
 
-from unida.auto.estimates import doubt
-from unida.auto.evidence import CANDIDATES, Graph
-from unida.auto.fitting import examine
+from unida.auto.evidence import CANDIDATES, Graph, gather
+from unida.auto.fitting import without_copies
 from unida.auto.rule import ROUNDS, SHIPPED, logits
 from unida.auto.source import summarise
+from unida.auto.space import fit_space
 from unida.model.arrays import sums_by, unit
 
-TRAINING = ["land", "food", "clothing", "cats", "sketches", "hands", "digits", "blood"]
-DRAWN = [*TRAINING, "food", GENERATED]  # the one family with many classes counts twice
+TRAINING = list(FAMILIES)
+DRAWN = [*TRAINING, "food", GENERATED]  # the one family with many look-alike classes counts twice
 POOLED = 0.25  # of the tasks join several families, whose classes then lie in tight bunches as products do
-TASKS, STEPS = 2_500, 1_200
-HELD = 0.86  # of left-out tasks lie within a range; a margin above the four in five that it promises
+TASKS, STEPS = 3_600, 1_400
 
 
 class Example(NamedTuple):
@@ -46,10 +46,9 @@ class Example(NamedTuple):
 
 def example(store, families, task):
     source = summarise(task.source.features, task.numbers(task.source.labels), len(task.classes))
-    _, evidence, stands_for = examine(
-        source, unit(task.target.features), task.names, store.vocabulary and store.vocabulary[1]
-    )
-    truth = task.numbers(task.target.labels)[np.unique(stands_for, return_index=True)[1]]
+    distinct = task.target.take(without_copies(unit(task.target.features)))
+    target, truth = unit(distinct.features), task.numbers(distinct.labels)
+    evidence = gather(source, fit_space(source, target), target, task.names, store.vocabulary[1])
     found = evidence.graph.candidates == truth[:, None]
     answers = np.where(found.any(1), found.argmax(1), CANDIDATES + (truth < 0))
     graph = evidence.graph._replace(evidence=evidence.graph.evidence.astype(np.float16))
@@ -78,7 +77,7 @@ def batch(examples):
 def image_weights(answers):
     """Tasks count alike, but for tiny ones. The rarer of known and unknown counts somewhat more, as in the H-score."""
     unknown = answers > CANDIDATES
-    weights = np.where(unknown, unknown.mean(), 1 - unknown.mean()).clip(0.05) ** -0.3
+    weights = np.where(unknown, unknown.mean(), 1 - unknown.mean()).clip(0.05) ** -0.45
     return (weights / weights.sum() * min(1, 0.3 + len(answers) / 60)).astype(np.float32)
 
 
@@ -133,69 +132,39 @@ def train(examples, seed, steps, width=32, tasks=7, rate=5e-3, decay=0.1, noise=
     return network
 
 
-def last_logits(networks, example):
-    """Networks x images x answers, and the true answers."""
-    graph, answers, _ = batch([example])
-    return torch.stack([logits(network, graph)[-1] for network in networks]), answers
-
-
-def calibration(results):
-    """The temperature and the ranges that suit these results, of networks that had not seen their families."""
-
-    def probabilities(last, temperature):
-        return (last / temperature).softmax(2).mean(0)
-
-    def surprise(temperature):
-        return sum(-probabilities(last, temperature).gather(1, truth[:, None]).log().mean() for last, truth in results)
-
-    temperature, errors = min(np.arange(0.9, 2, 0.1), key=surprise), []
-    for last, truth in results:
-        each = probabilities(last, temperature)
-        given = torch.where(each[:, -1] > 0.5, CANDIDATES + 1, each[:, :CANDIDATES].argmax(1))
-        confidence = each.gather(1, given[:, None])
-        misses = (
-            (given == truth).float().mean() - confidence.mean(),
-            (truth > CANDIDATES).float().mean() - each[:, -1].mean(),
-        )
-        errors.append(np.array(misses) / doubt(confidence.numpy()))
-    low, high = np.quantile(errors, [(1 - HELD) / 2, (1 + HELD) / 2], axis=0)
-    return {"temperature": np.array([temperature]), "ranges": np.stack([-low, high], 1).clip(0)}
-
-
-def write_rules(networks, examples, store, folder):
+def write_rules(networks, folder):
     """A family's rule is made of the networks that left it out. All else in it is fitted to the other families."""
     folder.mkdir(parents=True, exist_ok=True)
 
     def write(family, tensors):
         members = unaware_of(family, networks)
         tensors = {name: np.stack([each[name] for each in members]) for name in members[0]} | tensors
+        halves = {key: np.ascontiguousarray(each, np.float16) for key, each in tensors.items()}
         for name in FAMILIES.get(family, [family]):
-            halves = {key: np.ascontiguousarray(each, np.float16) for key, each in tensors.items()}
             safetensors.numpy.save_file(halves, folder / f"{name}.safetensors")
 
-    def others(results, family):
-        return [each for other, some in results.items() if other != family for each in some]
+    rules = dict.fromkeys([*FAMILIES, "all"], calibration.START | process.START)
+    for part in (calibration, process, None):  # the labels' process is fitted to calibrated answers
+        for family, tensors in rules.items():
+            write(family, tensors)
+        if part:
+            found = dict(zip(FAMILIES, in_processes(partial(episodes, part.episodes), FAMILIES), strict=True))
+            others = [[each for other in FAMILIES if other != family for each in found[other]] for family in rules]
+            fits = zip(rules.items(), in_processes(part.fit, others), strict=True)
+            rules = {family: tensors | fitted for (family, tensors), fitted in fits}
 
-    results = {
-        family: [
-            last_logits(unaware_of(family, networks), each)
-            for each in [e for e in examples if e.families == {family}][:120]
-        ]
-        for family in TRAINING
-    }
-    calibrations = {family: calibration(others(results, family)) for family in [*TRAINING, "all"]}
-    for family in TRAINING:
-        write(family, calibrations[family] | process.START)
-    priors = {family: process.episodes(store, family) for family in TRAINING}
-    for family, tensors in calibrations.items():
-        write(family, tensors | process.fit(others(priors, family)))
-    for family in FAMILIES.keys() - TRAINING:
-        for name in FAMILIES[family]:
-            shutil.copy(folder / "all.safetensors", folder / f"{name}.safetensors")
+
+def episodes(of, family):
+    return of(STORE, family)
+
+
+def in_processes(function, arguments):
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return pool.map(function, arguments, 1)
 
 
 def left_out(number):
-    return TRAINING[number], TRAINING[(number + 3) % len(TRAINING)]
+    return TRAINING[number], TRAINING[(number + 4) % len(TRAINING)]
 
 
 def unaware_of(family, networks):
@@ -208,10 +177,7 @@ def trained(number):
 
 if __name__ == "__main__":
     work = Path(sys.argv[1])
-    STORE, processes = Store(work), multiprocessing.get_context("fork")
-    with processes.Pool() as pool:
-        EXAMPLES = pool.map(drawn, range(TASKS), 16)
-    with processes.Pool() as pool:
-        networks = pool.map(trained, range(len(TRAINING)), 1)
-    write_rules(networks, EXAMPLES, STORE, work / "rules")
+    STORE = Store(work)
+    EXAMPLES = in_processes(drawn, range(TASKS))
+    write_rules(in_processes(trained, range(len(TRAINING))), work / "rules")
     SHIPPED.write_bytes((work / "rules/all.safetensors").read_bytes())

@@ -6,6 +6,7 @@ from toys import shifted_embeddings
 
 from unida import Adapter, UnidaError, auto
 from unida.auto import anchors
+from unida.auto.rule import SHIPPED
 from unida.model.arrays import unit
 
 
@@ -85,6 +86,20 @@ def test_unrelated_domains_are_not_answered_surely():
     assert scores.probabilities[:, :-1].max() < 0.9
 
 
+def test_a_distant_domain_that_leans_towards_one_class_is_not_all_given_to_it():
+    source, labels, target, truth = task(gone=0, new=0, dim=300)
+    style = 4 * np.random.default_rng(1).standard_normal(300, np.float32)
+    target += style + 3 * (source[labels == 0].mean(0) - source.mean(0))
+    assert (given(fit(source + 3, labels, target + 3), target + 3) == truth).mean() > 0.9
+
+
+def test_many_rejections_across_a_wide_gap_ask_for_labels():
+    source, labels, target, _ = task(shared=4, gone=0, new=6, dim=300)
+    style = 3 * np.random.default_rng(1).standard_normal(300, np.float32)
+    near, far = (fit(source + 3, labels, target + 3 + each).far_apart for each in (0, style))
+    assert far and not near
+
+
 def test_unknown_classes_are_the_groups_and_get_names():
     (source, names), (target, truth) = shifted_embeddings()
     words = sorted(set(truth))
@@ -122,6 +137,8 @@ def test_noisy_images_beyond_the_sample_keep_their_class(monkeypatch):
     )
     fitted = fit(source, labels, target, settings=auto.AutoSettings(sample=1_000))
     assert (given(fitted, target) == np.where(truth < 50, truth, -1))[1_000:].mean() > 0.93
+    # An anchor of a known class must not raise the odds of unknown for the poorer matches around it.
+    assert np.median(fitted.classifier.tensors["factors"][:, -1]) < 2
 
 
 def test_scale_and_company_do_not_change_an_answer():
@@ -146,6 +163,16 @@ def test_a_file_that_is_no_rule_is_refused(tmp_path):
     source, labels, target, _ = task()
     with pytest.raises(UnidaError, match="is not a rule"):
         Adapter(settings={"rule": str(tmp_path / "rule")}).fit((source, labels), target)
+
+
+def test_a_rule_of_the_users_own_is_deployed_without_its_path(tmp_path):
+    (rule := tmp_path / "mine.safetensors").write_bytes(SHIPPED.read_bytes())
+    source, labels, target, _ = task()
+    Adapter(settings={"rule": str(rule)}).fit((source, labels), target[:100]).save(tmp_path / "run")
+    assert tmp_path.name not in (tmp_path / "run/model.json").read_text()
+    loaded = Adapter.load(tmp_path / "run")
+    loaded.update(target=target[100:])
+    assert len(loaded.predictions_) == len(target)
 
 
 def test_names_alone_label_a_target_and_names_that_say_nothing_change_nothing():

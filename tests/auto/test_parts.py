@@ -7,11 +7,12 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
 
 from unida.auto import neighbours
-from unida.auto.evidence import Graph, _balanced
-from unida.auto.fitting import examine
+from unida.auto.evidence import Graph, _balanced, gather
 from unida.auto.rule import load_rule, logits
 from unida.auto.source import first_of_each, summarise
+from unida.auto.space import adapted_space, fit_space
 from unida.model import arrays
+from unida.model.anchors import AnchorClassifier
 from unida.model.arrays import unit
 
 
@@ -72,9 +73,34 @@ def test_array_operations_agree_in_numpy_and_torch():
 
 def test_the_rule_is_the_same_in_training_and_ignores_the_order_of_classes():
     (source, labels), target, network = blobs(), blobs(150)[0][90:], load_rule().networks[0]
-    graph, renamed = (examine(summarise(source, each, 6), target, None, None)[1].graph for each in (labels, 5 - labels))
+    sources = [summarise(source, each, 6) for each in (labels, 5 - labels)]
+    graph, renamed = (gather(each, fit_space(each, target), target, None, None).graph for each in sources)
     trained = logits(
         {name: torch.from_numpy(each) for name, each in network.items()}, Graph(*map(torch.from_numpy, graph))
     )
     np.testing.assert_allclose(logits(network, graph)[-1], trained[-1], atol=1e-3)
     np.testing.assert_allclose(logits(network, graph)[-1], logits(network, renamed)[-1], atol=1e-2)
+
+
+def test_first_answers_remove_what_varies_only_in_the_target():
+    points, labels = blobs(1_200, 40)
+    source, target, truth = summarise(points[:600], labels[:600], 6), points[600:].copy(), labels[600:]
+    target[:, :2] += np.random.default_rng(0).normal(0.5, 0.8, (600, 2))
+    answers = np.eye(7, dtype=np.float32)[truth]
+    before, after = (
+        (space.target(target) * space.source(source.means)[truth]).sum(1).mean()
+        for space in (fit_space(source, target), adapted_space(source, target, answers))
+    )
+    assert after > before + 0.05
+    all_unknown = adapted_space(source, target, np.eye(7, dtype=np.float32)[[6] * 600])
+    np.testing.assert_allclose(all_unknown.target(target), fit_space(source, target).target(target), atol=1e-5)
+
+
+@pytest.mark.parametrize("powers", [(1, 1), (0.1, 0.3), (2, 3)])
+def test_tempering_changes_the_confidence_and_not_the_answer(powers):
+    before = np.random.default_rng(0).dirichlet([0.5, 0.5, 0.5, 1.5], 200)
+    after = AnchorClassifier({"powers": powers}).tempered(before)
+    odds, known = (before[:, -1] / (1 - before[:, -1])) ** powers[0], before[:, :-1] ** powers[1]
+    np.testing.assert_allclose(after, np.c_[known / known.sum(1, keepdims=True), odds] / (1 + odds)[:, None], atol=1e-9)
+    np.testing.assert_array_equal(after[:, -1] > 0.5, before[:, -1] > 0.5)
+    np.testing.assert_array_equal(after[:, :-1].argmax(1), before[:, :-1].argmax(1))

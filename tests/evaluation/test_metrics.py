@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from unida import Predictions, evaluate
-from unida.evaluation.metrics import calibration_error, roc_curve
+from unida.evaluation.metrics import calibration_error, roc_curve, score
 
 CLASSES = ["a", "b", "gone"]
 
@@ -21,6 +21,13 @@ WORKED = [
     *[("a", "a", 0.1), ("a", "a", 0.2), ("a", "a", 0.6), ("a", "gone", 0.3), ("b", "b", 0.4)],
     *[("x", "a", 0.9), ("y", "b", 0.8), ("y", "b", 0.4), ("y", "gone", 0.2)],
 ]
+
+
+def test_a_task_is_scored_by_the_h_score_or_else_by_accuracy():
+    truth, answers = np.array([0, 0, 0, 0, 1, -1, -1, -1, -1]), np.array([0, 0, -1, 2, 1, -1, -1, 1, 2])
+    assert score(answers, truth) == pytest.approx(2 * 0.75 * 0.5 / 1.25) == scored(WORKED)["h_score"]
+    assert score(answers[:5], truth[:5]) == 3 / 5
+    assert score(answers[5:], truth[5:]) == 2 / 4
 
 
 def test_worked_values():

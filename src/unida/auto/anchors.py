@@ -14,14 +14,19 @@ from unida.model.arrays import softmax, sums_by, unit
 MOST_ANCHORS = 3_000
 NEAREST, NEIGHBOUR_SLOPE = 5, 20.0  # the anchors that an image hears, and how much more it hears the nearest
 REACH_SLOPE = 25.0
-PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD, PROTOTYPE_DOUBT = 8.0, 0.47, 0.15  # the threshold is a share of a good match
+PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD = 8.0, 0.47  # the threshold is a share of a good match
+# What the prototypes leave to all classes, and to unknown. Were unknown's share to shrink as classes grow many, an
+# anchor's trace of doubt would become a large factor, and reject the poorer matches around it.
+CLASS_DOUBT, UNKNOWN_DOUBT = 0.13, 0.03
 SAME_IMAGE = 0.98  # the cosine within which a label holds: its image's copies, and other machines' rounding
 TOGETHER = 0.35  # the mean cosine within a group of unknown images
 # By the mean confidence. The fitted reach of a label gains most on average, but costs some targets that were good.
 NARROWING = (0.5, 0.7), (0.9, 1.6)
 
 
-def classifier_of(space: Space, evidence: Evidence, answers: np.ndarray, rule: Rule) -> AnchorClassifier:
+def classifier_of(
+    space: Space, evidence: Evidence, answers: np.ndarray, powers: np.ndarray, rule: Rule
+) -> AnchorClassifier:
     anchors, neighbourhoods, cosines = evidence.points, evidence.neighbourhoods, evidence.neighbour_cosines
     reach = np.clip(np.quantile(cosines, 0.05), 0.3 if len(anchors) > 100 else 0.5, 0.6)
     spacing = _spacing(evidence) / np.interp(answers.max(1).mean(), *NARROWING)
@@ -44,7 +49,8 @@ def classifier_of(space: Space, evidence: Evidence, answers: np.ndarray, rule: R
         "reach_slope": [REACH_SLOPE],
         "prototypes": slope * prototypes,
         "biases": np.eye(1, len(prototypes), len(prototypes) - 1)[0] * slope * threshold,
-        "doubt": [PROTOTYPE_DOUBT],
+        "doubt": np.append(np.full(len(evidence.prototypes), CLASS_DOUBT / len(evidence.prototypes)), UNKNOWN_DOUBT),
+        "powers": powers,
         "usual_cosine": [np.quantile(cosines, 0.05)],
         "accuracy_range": rule.ranges[0],
         "same_image": [SAME_IMAGE],

@@ -12,7 +12,7 @@ import numpy as np
 
 from unida.auto.neighbours import BLOCK, edge_weights, nearest, smoothed
 from unida.auto.source import Source, first_of_each, held_out_cosines
-from unida.auto.space import Space
+from unida.auto.space import Space, gap
 from unida.model.arrays import Array, joined, softmax, top, unit
 
 CANDIDATES = 4
@@ -21,6 +21,7 @@ EXAMPLES = 8_000  # source images that each target image is compared with, and a
 REDUCED = 48  # dimensions in which the rule forms its own class means
 LEAST_MATCH, USUAL_MATCH, FEW = 0.05, 0.5, 4  # a target of a few images may hold no good match, so the usual counts too
 TEXT_SCALE = 10.0  # brings cosines between pictures and texts near those between pictures
+LEAST_TRUST = 0.3  # names that agree less with the source's pictures are ignored
 SYNONYM = 0.9  # a word this close to a class's name is no rival to it
 
 
@@ -42,7 +43,6 @@ class Evidence:
     neighbourhoods: np.ndarray  # the points, smoothed
     neighbour_cosines: np.ndarray  # to the nearest other image
     prototypes: np.ndarray  # a point's product with one is about 1 where it matches that class well
-    trust: float  # how well the names agree with the source's pictures, from 0 for chance to 1
 
 
 def gather(
@@ -59,10 +59,16 @@ def gather(
     near, wide = unit(near), unit(wide)
 
     pictures = space.source(source.means) * pictured[:, None]
+    rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
+    rows = rows[source.labels[rows].argsort(kind="stable")]
+    examples, labels = space.source(source.features[rows]), source.labels[rows]
     texts = np.zeros_like(pictures) if names is None else unit((names - names.mean(0)) @ space.whitening)
     agreement = _agreement(pictures, texts, pictured)
     trust = np.float32(max(0, 2 * agreement[pictured].mean() - 1) if pictured.sum() > 1 else names is not None)
-    share = np.where(pictured, 0.45 * trust**2, 1).astype(np.float32)[:, None]
+    if names is not None and pictured.all() and trust < LEAST_TRUST:
+        return gather(source, space, target, None, None)
+    recall = _recall(examples, labels, texts) * (names is not None)
+    share = np.where(pictured, 0.45 * trust * (recall + recall.mean()) / 2, 1).astype(np.float32)[:, None]
     prototypes = (1 - share) * pictures / _good_match(near @ pictures.T) + share * texts / _good_match(near @ texts.T)
     both = (points + near + wide) @ prototypes.T / 3
     candidates = top(both, min(CANDIDATES, len(pictures)))[1]
@@ -70,9 +76,6 @@ def gather(
     def read(scores: np.ndarray) -> np.ndarray:
         return _read(scores, candidates)
 
-    rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
-    rows = rows[source.labels[rows].argsort(kind="stable")]
-    examples, labels = space.source(source.features[rows]), source.labels[rows]
     # For each class, the images that match it well and no other class better.
     best = _best_of_each_class(2 * both - both.max(1, keepdims=True))[1]
     of_best = best, np.arange(len(best))[:, None]
@@ -93,6 +96,9 @@ def gather(
     profiles, kinship = points @ unit(prototypes).T, unit(prototypes) @ unit(prototypes).T
     own, other = _source_cosines(examples, labels, len(pictures))
     kin = (kinship - 2 * np.eye(len(kinship), dtype=np.float32)).max(1)  # the cosine of each class's nearest other
+    rivals, rivals_of_means = np.split(_rivals(np.concatenate([target, source.means]), names, words), [len(target)])
+    # A poor name loses to other words even on its own class's pictures.
+    usual_rivalry = rivals_of_means - (0 if names is None else TEXT_SCALE * (source.means * names).sum(1))
     by_pair = [
         _reached(best, weights, others),
         _ranks(both),
@@ -106,9 +112,10 @@ def gather(
         unit(profiles) @ unit(kinship).T,
         logits,
         softmax(10 * logits),
+        *map(_above_others, (both, to_best, smooth_logits)),
+        (rivals[:, None] - logits - usual_rivalry) * pictured,
     ]
-    by_class = [pictured, np.log1p(source.counts.clip(max=20)) / 3, kin, agreement, own]
-    rivals = _rivals(target, names, words)
+    by_class = [pictured, np.log1p(source.counts.clip(max=20)) / 3, kin, agreement, own, recall, usual_rivalry]
     by_image = [
         *cosines[:, [0, 2, 9]].T,
         cosines[:, :3].mean(1) - np.median(cosines[:, :3].mean(1)),
@@ -117,7 +124,8 @@ def gather(
         rivals - logits.max(1),
         smoothed(rivals[:, None], weights, others)[:, 0] - logits.max(1),
     ]
-    by_task: list[Any] = [names is not None, trust, other, 1 / np.sqrt(len(target)), 1 / np.sqrt(len(pictures))]
+    sizes = 1 / np.sqrt([len(target), len(pictures)])
+    by_task: list[Any] = [names is not None, trust, recall.mean(), other, gap(source, space), *sizes]
     ones = np.ones_like(candidates, np.float32)
     columns = [
         ones,
@@ -135,7 +143,7 @@ def gather(
         _reduced(unit(points + near)),
         np.zeros(len(target), np.int64),
     )
-    return Evidence(graph, points, wide, cosines[:, 0], prototypes, float(trust))
+    return Evidence(graph, points, wide, cosines[:, 0], prototypes)
 
 
 def _best_of_each_class(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -155,6 +163,19 @@ def _read(scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     first, second = np.split(top(scores, 2)[0], 2, axis=1)
     lead, best = own - np.where(own < first, first, second), _best_of_each_class(scores)[0].mean(1)[candidates]
     return np.stack([own / good, lead / good, best / good, np.full_like(own, min(good, 1))], -1)
+
+
+def _above_others(scores: np.ndarray) -> np.ndarray:
+    """From 0 for what images score for their second class, as if the first were unknown, to 1 for the best."""
+    first, second = top(scores, 2)[0].T
+    low = np.quantile(second, 0.75)
+    return (scores - low) / (np.quantile(first, 0.9) - low + 0.1)
+
+
+def _recall(examples: np.ndarray, labels: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    """For each class, the share of its pictures that its own name fits best."""
+    right = (examples @ texts.T).argmax(1) == labels
+    return np.bincount(labels, right, len(texts)) / np.bincount(labels, minlength=len(texts)).clip(1)
 
 
 def _agreement(pictures: np.ndarray, texts: np.ndarray, pictured: np.ndarray) -> np.ndarray:

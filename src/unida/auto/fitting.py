@@ -8,23 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from unida.auto.anchors import classifier_of
-from unida.auto.estimates import Estimate, confidence, estimate
+from unida.auto.estimates import WIDE_GAP, Estimate, confidence, estimate, signs_of
 from unida.auto.evidence import Evidence, gather
+from unida.auto.labels import prior_of
 from unida.auto.neighbours import leaders
 from unida.auto.rule import SHIPPED, load_rule
-from unida.auto.source import Source, duplicates, summarise
-from unida.auto.space import Space, fit_space
+from unida.auto.source import duplicates, summarise
+from unida.auto.space import Space, adapted_space, fit_space, gap
 from unida.model.anchors import AnchorClassifier
 from unida.model.arrays import joined, softmax, sums_by, top, unit
 
 SAMPLE_PER_CLASS = 20
 MOST_SCORES = 20_000_000  # images x classes in the sample
+MOST_SCORES_TWICE = 5_000_000  # past this, a second pass would take minutes
 COPY = 0.95  # target images above this cosine, about their mean, count once
 GROUP_NAMES = 3
-LEAST_TRUST = 0.3  # names that agree less with the source's pictures are ignored
 # In a small target, unknown images form no clusters and the rule overlooks them. Their log-odds are raised.
-SMALL_TARGET, SMALL_TARGET_ODDS = 100, 0.9
-FAR_APART = 0.6  # an expected accuracy below which the labels should not be used unchecked
+SMALL_TARGET, SMALL_TARGET_ODDS = 70, 1.4
+FAR_APART = 0.65  # an expected accuracy below which the labels should not be used unchecked
+MANY_UNKNOWN = 0.4  # across a wide gap, so many rejections may be the doing of the domain, and not of new classes
 
 Vocabulary = tuple[Sequence[str], np.ndarray]
 
@@ -45,6 +47,7 @@ class Fit:
     suspects: dict[int, int]
     duplicates: list[list[int]]
     group_names: dict[int, list[str]]
+    signs: np.ndarray  # of difficulty, to which scripts/rule/ fits the confidence
 
 
 def fit(
@@ -66,40 +69,45 @@ def fit(
     size = max(settings.sample, min(SAMPLE_PER_CLASS * classes, MOST_SCORES // classes))
     sample = unit(_own_images(target[:size], source))
     summary = summarise(source, labels, classes)
-    space, evidence, stands_for = examine(summary, sample, names, vocabulary and vocabulary[1])
-    answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
-    if names is not None and summary.counts.all():
-        # With names and without, the rule errs on other images, so together they do better on average.
-        plain = examine(summary, sample, None, None)[1]
-        without = spread_over_classes(rule.probabilities(plain.graph), plain)
-        evidence, answers = (evidence, np.sqrt(answers * without)) if evidence.trust > LEAST_TRUST else (plain, without)
-    answers[:, -1] *= math.exp(SMALL_TARGET_ODDS / (1 + (len(answers) / SMALL_TARGET) ** 2)) if unknowns else 1e-9
-    answers /= answers.sum(1, keepdims=True)
-    classifier = classifier_of(space, evidence, answers, rule)
-    rows = answers[stands_for]
-    sure = confidence(rows[:, :-1].max(1), rows[:, -1])
+    distinct = sample[without_copies(sample)]
+    rise = SMALL_TARGET_ODDS / (1 + (len(distinct) / SMALL_TARGET) ** 2) if unknowns else -20
+
+    def judged(space: Space, names: np.ndarray | None) -> tuple[Evidence, np.ndarray]:
+        evidence = gather(summary, space, distinct, names, vocabulary and vocabulary[1])
+        answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
+        answers[:, -1] *= math.exp(rise)
+        return evidence, _shares(answers)
+
+    space = fit_space(summary, distinct)
+    (evidence, answers), distance = judged(space, names), gap(summary, space)
+    if len(distinct) * classes <= MOST_SCORES_TWICE:
+        space = adapted_space(summary, distinct, answers)
+        # With names and without, the rule errs on other images, so together they do better.
+        evidence, second = judged(space, None if summary.counts.all() else names)
+        answers = _shares(np.sqrt(answers) * np.sqrt(second))
+    signs = signs_of(answers, distance)
+    classifier = classifier_of(space, evidence, answers, np.exp(signs @ rule.calibration), rule)
+
+    prior = prior_of(classifier, sample)
+    known, unknown = prior.probabilities[:, :-1], prior.probabilities[:, -1] * unknowns
+    sure = confidence(known.max(1) / (known.sum(1) + unknown), unknown)
     accuracy = estimate(sure.mean(), sure, rule.ranges[0])
     return Fit(
         classifier,
         accuracy,
-        estimate(rows[:, -1].mean(), sure, rule.ranges[1] * unknowns),
-        accuracy.value < FAR_APART,
+        estimate(unknown.mean(), sure, rule.ranges[1] * unknowns),
+        accuracy.value < FAR_APART or (distance > WIDE_GAP and float((unknown > 0.5).mean()) > MANY_UNKNOWN),
         summary.accuracy,
         summary.suspects,
         duplicates(source, summary),
-        _group_names(classifier, sample, vocabulary) if vocabulary else {},
+        _group_names(prior.group, sample, vocabulary) if vocabulary else {},
+        signs,
     )
 
 
-def examine(
-    source: Source, target: np.ndarray, names: np.ndarray | None, words: np.ndarray | None
-) -> tuple[Space, Evidence, np.ndarray]:
-    """The evidence on a target's distinct images, and for each of its images the one that stands for it."""
-    distinct, stands_for = np.unique(
-        leaders(unit(target - target.sum(0) / (len(target) + 1)), COPY), return_inverse=True
-    )
-    space = fit_space(source, target[distinct])
-    return space, gather(source, space, target[distinct], names, words), stands_for
+def without_copies(target: np.ndarray) -> np.ndarray:
+    """The rows that are left when each image stands for its near copies."""
+    return np.unique(leaders(unit(target - target.sum(0) / (len(target) + 1)), COPY))
 
 
 def spread_over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.ndarray:
@@ -112,6 +120,10 @@ def spread_over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.nda
     return joined(known, probabilities[:, -1:]) + np.float32(1e-9)
 
 
+def _shares(rows: np.ndarray) -> np.ndarray:
+    return rows / rows.sum(1, keepdims=True)
+
+
 def _own_images(target: np.ndarray, source: np.ndarray) -> np.ndarray:
     """Without the source's images, beside which the rest would seem poor matches; unless there are few others."""
     known = {hash(row.tobytes()) for row in source}
@@ -119,9 +131,8 @@ def _own_images(target: np.ndarray, source: np.ndarray) -> np.ndarray:
     return target[own] if own.mean() >= 0.2 else target
 
 
-def _group_names(classifier: AnchorClassifier, sample: np.ndarray, vocabulary: Vocabulary) -> dict[int, list[str]]:
+def _group_names(groups: np.ndarray, sample: np.ndarray, vocabulary: Vocabulary) -> dict[int, list[str]]:
     words, embeddings = vocabulary
-    groups = classifier.prior(sample).group
     means = sums_by(groups + 1, sample, groups.max() + 2)[1:]
     best = top(means @ embeddings.T, min(GROUP_NAMES, len(words)))[1]
     return {int(group): [str(words[each]) for each in best[group]] for group in np.unique(groups[groups >= 0])}

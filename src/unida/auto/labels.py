@@ -8,10 +8,9 @@ import numpy as np
 from unida.auto.source import first_of_each
 from unida.auto.space import extended_factor
 from unida.model.anchors import AnchorClassifier, Prior
-from unida.model.arrays import Array, library
+from unida.model.arrays import CHUNK, Array, library
 
 MOST_ALIKE, MOST_OBSERVED = 200, 5_000  # labels that make one correction, and all; further ones only hold their images
-CHUNK = 4_096
 
 
 def prior_of(classifier: AnchorClassifier, features: np.ndarray) -> Prior:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from unida.auto.estimates import Estimate, confidence, estimate
-from unida.auto.labels import CHUNK, Process, prior_of
+from unida.auto.labels import Process, prior_of
 from unida.model.anchors import AnchorClassifier, Prior
+from unida.model.arrays import CHUNK
 
 POOL = 1_200  # images among which a batch is chosen
 CURIOSITY = 0.05  # the weight of an image that the model is sure of, since it may be wrong all the same

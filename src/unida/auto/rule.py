@@ -24,25 +24,25 @@ PROCESS = ("kernel_slope", "kernel_weights", "noise", "new_name", "sharpness", "
 @dataclass(frozen=True)
 class Rule:
     networks: list[dict[str, np.ndarray]]
-    temperature: float  # which makes the confidence right on families of data that a network has not seen
+    calibration: np.ndarray  # from a task's signs of difficulty to the powers that make its confidence right
     ranges: np.ndarray  # for accuracy and the unknown share: how far below and above an estimate the truth may lie
     process: dict[str, np.ndarray]  # how the user's labels spread; see `unida.auto.labels`
 
     def probabilities(self, graph: Graph) -> np.ndarray:
         """Images x (candidates, any other class, unknown)."""
-        return np.mean([softmax(logits(each, graph)[-1] / self.temperature) for each in self.networks], 0)
+        return np.mean([softmax(logits(each, graph)[-1]) for each in self.networks], 0)
 
 
 @cache
 def load_rule(file: Path = SHIPPED) -> Rule:
     try:
         tensors = {name: each.astype(np.float32) for name, each in safetensors.numpy.load_file(file).items()}
-        temperature, ranges = float(tensors.pop("temperature")[0]), tensors.pop("ranges")
+        calibration, ranges = tensors.pop("calibration"), tensors.pop("ranges")
         process = {name: tensors.pop(name) for name in PROCESS}
     except (KeyError, OSError, safetensors.SafetensorError):
         raise UnidaError(f"{file} is not a rule. Give a file that scripts/rule/train.py wrote.") from None
     networks = [dict(zip(tensors, each, strict=True)) for each in zip(*tensors.values(), strict=True)]
-    return Rule(networks, temperature, ranges, process)
+    return Rule(networks, calibration, ranges, process)
 
 
 def logits(weights: Mapping[str, Array], graph: Graph) -> list[Array]:

@@ -1,6 +1,7 @@
 """What is taken from the source: class means that mislabelled images do not move, and the spread within classes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,9 +24,15 @@ class Source:
     suspects: dict[int, int]  # the class that each such row looks like
     accuracy: float | None  # of the nearest class mean, leaving out each image in turn
 
+    @cached_property
     def covariance(self) -> np.ndarray:
-        steps = self.features - self.means[self.labels]
-        return steps.T @ steps / max(1, len(steps))
+        return covariance(self.features - self.means[self.labels])
+
+
+def covariance(steps: np.ndarray) -> np.ndarray:
+    """Scaled to a mean eigenvalue of 1, unless the steps are only rounding."""
+    products = steps.T @ steps
+    return products / (products.diagonal().mean() + 1e-8)
 
 
 def summarise(features: np.ndarray, labels: np.ndarray, classes: int) -> Source:

@@ -1,15 +1,18 @@
 """The space in which target images are compared with each other and with the classes."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unida.auto.source import Source
-from unida.model.arrays import unit
+from unida.auto.source import Source, covariance
+from unida.model.arrays import sums_by, unit
 
 SHRINKAGE = 4.0  # mean eigenvalues added to the covariance, which often rests on fewer images than it has dimensions
 LOPSIDEDNESS = 4.0  # how readily an offset towards some classes is put down to the class mix
+DISTANT = 2.5  # the distance between domains, in units of that between classes, at which half of the mix is believed
 FEW = 4  # target images, at which half of their offset from the source is believed
+PAIRS = 100  # target images of known classes, at which their spread counts half as much as the source's
 RIDGE = 0.1  # of the mean squared length, since class means are linearly dependent
 TINY = 1e-12
 
@@ -29,10 +32,34 @@ class Space:
 
 def fit_space(source: Source, target: np.ndarray) -> Space:
     """Damp the directions in which images of one class differ, and centre each domain. Features have unit length."""
-    covariance = source.covariance()
-    covariance /= covariance.diagonal().mean() + TINY
-    covariance[np.diag_indices_from(covariance)] += SHRINKAGE
-    whitening = inverse_factor(covariance).T
+    return _centred(_whitening(source.covariance), source, target)
+
+
+def adapted_space(source: Source, target: np.ndarray, answers: np.ndarray) -> Space:
+    """As `fit_space`, given first answers. They show how a class varies in the target, and how far it moved."""
+    weights = answers[:, :-1].max(1) * (answers[:, -1] < 0.5)
+    labels, classes = answers[:, :-1].argmax(1), len(source.means)
+    sizes = np.bincount(labels, weights, classes).astype(np.float32)
+    means = sums_by(labels, weights[:, None] * target, classes) / (sizes[:, None] + TINY)
+    spread, spare = covariance((target - means[labels]) * np.sqrt(weights)[:, None]), (sizes - 1).clip(0).sum()
+    space = _centred(_whitening(source.covariance + spread * (spare / (spare + PAIRS))), source, target)
+    # Classes that both domains have give the offset whatever the class mix is; a few of them give it poorly.
+    seen = sizes / (sizes + FEW) * (source.counts > 0)
+    offsets = (means - source.means) @ space.whitening + space.source_centre - space.target_centre
+    return replace(space, target_centre=space.target_centre + seen @ offsets / (seen.sum() + 0.5))
+
+
+def gap(source: Source, space: Space) -> float:
+    """The logarithm of the distance between the domains, in units of that between the classes."""
+    means, step = source.means[source.counts > 0] @ space.whitening, space.target_centre - space.source_centre
+    return min(math.log(_in_class_distances(step, means) + 0.3), 2.0) if len(means) > 1 else 0.0
+
+
+def _whitening(covariance: np.ndarray) -> np.ndarray:
+    return inverse_factor(covariance + SHRINKAGE * np.eye(len(covariance), dtype=np.float32)).T
+
+
+def _centred(whitening: np.ndarray, source: Source, target: np.ndarray) -> Space:
     means, whitened = source.means[source.counts > 0] @ whitening, target @ whitening
     if len(means) < 2:
         centre = whitened.sum(0) / (len(target) + 1)
@@ -58,7 +85,13 @@ def even_centre(target: np.ndarray, means: np.ndarray) -> np.ndarray:
         among_classes = target @ distinct.T @ np.linalg.solve(gram, offsets)
     mix = among_classes.mean(0)
     lean, spread = LOPSIDEDNESS * np.square(mix).sum(), np.square(among_classes - mix).sum(1).mean()
-    return target.mean(0) - mix * (lean / (lean + spread + TINY))
+    # Between distant domains, the style alone leans towards some class by more than any mix could.
+    distance = _in_class_distances(target.mean(0) - means.mean(0) - mix, means)
+    return target.mean(0) - mix * (lean / (lean + spread + TINY) / (1 + (distance / DISTANT) ** 4))
+
+
+def _in_class_distances(step: np.ndarray, means: np.ndarray) -> float:
+    return float(np.linalg.norm(step)) / (float(means.var(0, ddof=1).sum()) ** 0.5 + TINY)
 
 
 def inverse_factor(matrix: np.ndarray) -> np.ndarray:

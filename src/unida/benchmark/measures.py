@@ -45,7 +45,7 @@ def measured(task: Task, adapter: Adapter) -> Result:
         **metrics(predictions, truth, known),
         **{f"{name} AUROC": auroc(scores, known) for name, scores in inner.items()},
         "sure_and_wrong": float(np.mean(~right & (predictions.confidence >= SURE))),
-        "calibration_error": calibration_error(predictions.confidence, right, bins=10),
+        "calibration_error": calibration_error(predictions.confidence, right),
         "rejected": rejected,
         "unknown_share": unknown_share,
         "share_error": abs(estimate - unknown_share),

@@ -97,6 +97,14 @@ def metrics(predictions: Predictions, truth: np.ndarray, known: np.ndarray, h3: 
     }
 
 
+def score(given: np.ndarray, truth: np.ndarray) -> float:
+    """A task's score from class numbers, with -1 for unknown: the H-score where there is one, or else accuracy."""
+    right, known = given == truth, truth >= 0
+    shared = _mean([right[truth == each].mean() for each in np.unique(truth[known])])
+    h_score = _harmonic(shared, _mean(right[~known]))
+    return float(right.mean()) if h_score is None else h_score
+
+
 def auroc(unknown_scores: np.ndarray, known: np.ndarray) -> float:
     from sklearn.metrics import roc_auc_score  # a second to import, so only when needed
 
@@ -128,7 +136,7 @@ def unknown_nmi(embeddings: np.ndarray, classes: np.ndarray) -> float | None:
     return float(normalized_mutual_info_score(classes.astype(str), _spherical_kmeans(embeddings, count)))
 
 
-def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 15) -> float:
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
     """The expected gap between confidence and accuracy, over bins of equal width."""
     members = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(members, confidence - right)).sum() / len(right))

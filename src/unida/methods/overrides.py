@@ -6,9 +6,9 @@ from torch.nn.functional import normalize, one_hot
 
 from unida.methods.base import Decision
 from unida.methods.stages import Data
+from unida.model.arrays import CHUNK
 
 SAME = 3e-3  # unit features closer than this differ by rounding alone
-CHUNK = 4096
 
 
 class LabelOverrides(nn.Module):

@@ -52,14 +52,21 @@ class AnchorClassifier:
         near = sigmoid((cosines[:, :1] - t["reach"]) * t["reach_slope"])
         alone, factors = self.by_prototypes(points), t["factors"][nearest]
         totals = (factors @ alone[:, :, None])[:, :, 0]
-        probabilities = alone * (mixed(near * weights / totals, factors) + 1 - near)
+        probabilities = self.tempered(alone * (mixed(near * weights / totals, factors) + 1 - near))
         embeddings = unit(points + mixed(near * weights, t["neighbourhoods"][nearest]))
         group = library(points).where(near[:, 0] > 0.5, t["groups"][nearest[:, 0]], -1)
         return Prior(points, embeddings, probabilities, group)
 
     def by_prototypes(self, points: Array) -> Array:
         t = self.tensors
-        return softmax(points @ t["prototypes"].T + t["biases"]) * (1 - t["doubt"]) + t["doubt"] / len(t["biases"])
+        return softmax(points @ t["prototypes"].T + t["biases"]) * (1 - t["doubt"].sum()) + t["doubt"]
+
+    def tempered(self, probabilities: Array) -> Array:
+        """More or less sure, as suits this target. The closest class stays, and so does the side of 0.5 of unknown."""
+        xp, powers, known = library(probabilities), self.tensors["powers"], probabilities[:, :-1] + 1e-20
+        odds = xp.log((probabilities[:, -1:] + 1e-20) / known.sum(-1)[:, None])
+        both = softmax(joined(0 * odds, powers[0] * odds))
+        return joined(both[:, :1] * softmax(powers[1] * xp.log(known)), both[:, 1:])
 
     def placed(self, features: Array) -> Array:
         return unit(unit(features) @ self.tensors["whitening"] - self.tensors["centre"])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 Array = Any  # numpy's or torch's
+CHUNK = 4_096  # images that are scored at once
 
 
 def library(array: Array) -> Any:

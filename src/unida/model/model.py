@@ -14,12 +14,12 @@ from unida.features.embed import Embedded, embed_images
 from unida.features.hardware import Hardware
 from unida.features.spec import Spec
 from unida.model.anchors import AnchorClassifier, Scores
+from unida.model.arrays import CHUNK
 from unida.model.domain import Domain, as_embedded
 from unida.model.predictions import Predictions
 
 log = logging.getLogger(__name__)
 
-CHUNK = 4096  # images that are scored at once
 MOST_SINGLES = 2**28  # numbers in a float32 result, 1 GB; a larger one is float16
 
 

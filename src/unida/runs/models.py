@@ -31,7 +31,8 @@ def save_model(model: Model, run: Run) -> None:
     description = {
         "format": FORMAT,
         "predictor": ANCHORS if model.anchors else NETWORK,
-        **{key: getattr(model, key) for key in ("method", "settings", "classes", "integer_labels", "dim")},
+        **{key: getattr(model, key) for key in ("method", "classes", "integer_labels", "dim")},
+        "settings": {**model.settings, **({"rule": Path(rule).name} if (rule := model.settings.get("rule")) else {})},
         "backbone": spec and asdict(spec),
         **{key: getattr(model, key) for key in ("uses_names", "strictness", "cut")},
         "labelled": dict(model.labelled),
@@ -52,7 +53,8 @@ def load_model(run: Run, hardware: Hardware, weights: Path | None, named: Any) -
         tensors, spec = safetensors.numpy.load(content), _spec(run, saved, weights)
         anchors = {n.removeprefix("anchors."): tensors.pop(n) for n in list(tensors) if n.startswith("anchors.")}
         model = Model(
-            **{key: saved[key] for key in ("method", "settings", "classes", "integer_labels", "dim", "strictness")},
+            **{key: saved[key] for key in ("method", "classes", "integer_labels", "dim", "strictness")},
+            settings=_settings(run, saved["settings"]),
             spec=spec,
             anchors=AnchorClassifier(anchors) if kind == ANCHORS else None,
             network=_network(saved, named, spec, hardware, tensors) if tensors else None,
@@ -79,6 +81,11 @@ def saved_method(saved: str, named: Any) -> Any:
     if method.__qualname__ != saved.rpartition(":")[2]:  # its module may have moved
         raise UnidaError(f"This model's method is {saved}, not {method_name(method)}. Name that class.")
     return method
+
+
+def _settings(run: Run, saved: dict[str, Any]) -> dict[str, Any]:
+    """The place of a rule of the user's own, which only `update` needs, is kept in the record."""
+    return run.read_record()["settings"] if saved.get("rule") and run.record.exists() else saved
 
 
 def _spec(run: Run, saved: dict[str, Any], weights: Path | None) -> Spec | None:

@@ -21,7 +21,7 @@ from unida.runs.learning import ActiveLearner
 
 log = logging.getLogger(__name__)
 
-ENOUGH = 0.7  # an expected accuracy at which labels have made up for domains that do not meet
+ENOUGH_LABELS, ENOUGH = 10, 0.7  # and an expected accuracy, at which they have made up for domains that do not meet
 
 
 def of_plan(plan: Plan, spec: Spec | None) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def of_fit(fit: Fit, data: RunData, learner: ActiveLearner | None) -> dict[str, 
         "findings": {name: float(value) for name, value in figures.items() if value is not None},
         "expected_accuracy": _estimate(accuracy),
         "unknown_share": _estimate(share),
-        "far_apart": bool(fit.far_apart and (learner is None or accuracy.value < ENOUGH)),
+        "far_apart": fit.far_apart and too_few_labels(data, accuracy.value),
         "group_names": {str(group + 1): list(words) for group, words in fit.group_names.items()},
         "suspects": [
             {"row": row, "path": source.names[row], "label": source.labels[row], "looks_like": data.classes[other]}
@@ -90,6 +90,10 @@ def complete(known: Mapping[str, Any], data: RunData, predictions: Predictions) 
             "images": target.names,
         },
     }
+
+
+def too_few_labels(data: RunData, expected_accuracy: float) -> bool:
+    return len(data.labels) < ENOUGH_LABELS or expected_accuracy < ENOUGH
 
 
 def first_line(predictions: Predictions, far_apart: bool) -> str | None:

@@ -13,9 +13,10 @@ from unida.features.embed import Embedded
 from unida.features.hardware import Hardware
 from unida.features.spec import Spec
 from unida.methods.base import Method
-from unida.methods.overrides import CHUNK, LabelOverrides
+from unida.methods.overrides import LabelOverrides
 from unida.methods.settings import Settings
 from unida.model.anchors import Scores
+from unida.model.arrays import CHUNK
 from unida.training.batches import in_batches
 from unida.training.encoder import Encoder
 from unida.training.loaders import Loader, open_loader

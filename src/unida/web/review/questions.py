@@ -11,7 +11,7 @@ from unida.errors import UnidaError
 from unida.features.text import embed_names
 from unida.features.weights import SIGLIP
 from unida.runs.learning import random_sample
-from unida.runs.record import ENOUGH, first_line
+from unida.runs.record import first_line, too_few_labels
 from unida.web.overview import Json, measured
 from unida.web.review.pictures import missing_pictures
 from unida.web.review.session import Rows, Session
@@ -32,7 +32,9 @@ def welcome(session: Session) -> Json:
 def status(session: Session) -> Json:
     view, verdicts, expected = session.view, session.verdicts(), session.learner.expected_accuracy()
     return view.summary() | {
-        "alarm": first_line(view.predictions, session.run.record["far_apart"] and expected.value < ENOUGH),
+        "alarm": first_line(
+            view.predictions, session.run.record["far_apart"] and too_few_labels(session.data, expected.value)
+        ),
         "version": session.version,
         "undo": in_words(session.edits[-1]) if session.edits else None,
         "expected": {name: float(getattr(expected, name)) for name in ("value", "low", "high")},
