@@ -31,8 +31,8 @@ def episodes(store, family):
         if len(task.target.labels) >= 80:
             classifier = fitted(store, FAMILIES[family][0], task).classifier
             prior = classifier.prior(task.target.features[:300])
-            narrowing = np.interp(prior.probabilities.max(1).mean(), *NARROWING)  # which comes on top of this fit
-            scale = float(classifier.tensors["kernel_slope"][0] / START["kernel_slope"][0] / narrowing)
+            # The narrowing comes on top of this fit.
+            scale = float(classifier.tensors["kernel_slope"][0] / START["kernel_slope"][0] / NARROWING)
             found.append((prior.embeddings, prior.probabilities, task.classes, task.target.labels[:300], scale))
     return found
 

@@ -20,8 +20,8 @@ PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD = 8.0, 0.47  # the threshold is a share of 
 CLASS_DOUBT, UNKNOWN_DOUBT = 0.13, 0.03
 SAME_IMAGE = 0.98  # the cosine within which a label holds: its image's copies, and other machines' rounding
 TOGETHER = 0.35  # the mean cosine within a group of unknown images
-# By the mean confidence. The fitted reach of a label gains most on average, but costs some targets that were good.
-NARROWING = (0.5, 0.7), (0.9, 1.6)
+# The fitted reach of a label gains most on average, but labels of one class alone then spread over others.
+NARROWING = 2.0
 
 
 def classifier_of(
@@ -29,7 +29,7 @@ def classifier_of(
 ) -> AnchorClassifier:
     anchors, neighbourhoods, cosines = evidence.points, evidence.neighbourhoods, evidence.neighbour_cosines
     reach = np.clip(np.quantile(cosines, 0.05), 0.3 if len(anchors) > 100 else 0.5, 0.6)
-    spacing = _spacing(evidence) / np.interp(answers.max(1).mean(), *NARROWING)
+    spacing = _spacing(evidence) / NARROWING
     slope, threshold = PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD
     if len(anchors) > MOST_ANCHORS:
         slope, threshold = _closest_to(answers[:1_000], anchors[:1_000] @ evidence.prototypes.T)

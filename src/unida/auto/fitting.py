@@ -1,6 +1,5 @@
 """From the features of two domains to a classifier, and what it says of itself."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,22 +8,18 @@ import numpy as np
 
 from unida.auto.anchors import classifier_of
 from unida.auto.estimates import WIDE_GAP, Estimate, confidence, estimate, signs_of
-from unida.auto.evidence import Evidence, gather
 from unida.auto.labels import prior_of
 from unida.auto.neighbours import leaders
+from unida.auto.passes import judge
 from unida.auto.rule import SHIPPED, load_rule
 from unida.auto.source import duplicates, summarise
-from unida.auto.space import Space, adapted_space, fit_space, gap
 from unida.model.anchors import AnchorClassifier
-from unida.model.arrays import joined, softmax, sums_by, top, unit
+from unida.model.arrays import sums_by, top, unit
 
 SAMPLE_PER_CLASS = 20
 MOST_SCORES = 20_000_000  # images x classes in the sample
-MOST_SCORES_TWICE = 5_000_000  # past this, a second pass would take minutes
 COPY = 0.95  # target images above this cosine, about their mean, count once
 GROUP_NAMES = 3
-# In a small target, unknown images form no clusters and the rule overlooks them. Their log-odds are raised.
-SMALL_TARGET, SMALL_TARGET_ODDS = 70, 1.4
 FAR_APART = 0.65  # an expected accuracy below which the labels should not be used unchecked
 MANY_UNKNOWN = 0.4  # across a wide gap, so many rejections may be the doing of the domain, and not of new classes
 
@@ -69,22 +64,8 @@ def fit(
     size = max(settings.sample, min(SAMPLE_PER_CLASS * classes, MOST_SCORES // classes))
     sample = unit(_own_images(target[:size], source))
     summary = summarise(source, labels, classes)
-    distinct = sample[without_copies(sample)]
-    rise = SMALL_TARGET_ODDS / (1 + (len(distinct) / SMALL_TARGET) ** 2) if unknowns else -20
-
-    def judged(space: Space, names: np.ndarray | None) -> tuple[Evidence, np.ndarray]:
-        evidence = gather(summary, space, distinct, names, vocabulary and vocabulary[1])
-        answers = spread_over_classes(rule.probabilities(evidence.graph), evidence)
-        answers[:, -1] *= math.exp(rise)
-        return evidence, _shares(answers)
-
-    space = fit_space(summary, distinct)
-    (evidence, answers), distance = judged(space, names), gap(summary, space)
-    if len(distinct) * classes <= MOST_SCORES_TWICE:
-        space = adapted_space(summary, distinct, answers)
-        # With names and without, the rule errs on other images, so together they do better.
-        evidence, second = judged(space, None if summary.counts.all() else names)
-        answers = _shares(np.sqrt(answers) * np.sqrt(second))
+    words = vocabulary and vocabulary[1]
+    space, evidence, answers, distance = judge(rule, summary, sample[without_copies(sample)], names, words, unknowns)
     signs = signs_of(answers, distance)
     classifier = classifier_of(space, evidence, answers, np.exp(signs @ rule.calibration), rule)
 
@@ -108,20 +89,6 @@ def fit(
 def without_copies(target: np.ndarray) -> np.ndarray:
     """The rows that are left when each image stands for its near copies."""
     return np.unique(leaders(unit(target - target.sum(0) / (len(target) + 1)), COPY))
-
-
-def spread_over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """The rule's answers, with a column for each class. What it leaves to other classes goes to the closer ones."""
-    candidates = evidence.graph.candidates[:, : len(evidence.prototypes)]
-    scores = 4 * evidence.points @ evidence.prototypes.T
-    np.put_along_axis(scores, candidates, -30, 1)
-    known = softmax(scores) * probabilities[:, -2:-1]
-    known[np.arange(len(known))[:, None], candidates] += probabilities[:, : candidates.shape[1]]
-    return joined(known, probabilities[:, -1:]) + np.float32(1e-9)
-
-
-def _shares(rows: np.ndarray) -> np.ndarray:
-    return rows / rows.sum(1, keepdims=True)
 
 
 def _own_images(target: np.ndarray, source: np.ndarray) -> np.ndarray:
