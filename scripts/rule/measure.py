@@ -36,10 +36,9 @@ def scored(store, dataset, task, on=None):
     }
 
 
-def rival(method, task):
-    predictions = (
-        Adapter(method).fit((task.source.features, task.numbers(task.source.labels)), task.target.features).predictions_
-    )
+def rival(method, task, **settings):
+    source = task.source.features, task.numbers(task.source.labels)
+    predictions = Adapter(method, settings=settings).fit(source, task.target.features).predictions_
     return measures(np.asarray(predictions), predictions.confidence, task.numbers(task.target.labels))
 
 
@@ -68,6 +67,15 @@ def baselines(store):
     for *name, task in suite_tasks(store):
         for method in ("source-only", "dance"):
             yield *name, method, rival(method, task)
+
+
+def adapter(store):
+    """What DANCE's linear adapter does: the wide suite without it, and aerial scenes with it and without."""
+    for *name, task in suite_tasks(store):
+        yield *name, "wide, frozen", rival("dance", task, encoder_rate=0)
+    for *name, task in suite_tasks(store, "suite"):
+        for variant, rate in {"aerial, trained": None, "aerial, frozen": 0}.items() if name[0] == "aerial" else ():
+            yield *name, variant, rival("dance", task, encoder_rate=rate)
 
 
 def names(store):
@@ -160,6 +168,7 @@ PARTS = {
     "small": small,
     "baselines": baselines,
     "stress-baselines": stress_baselines,
+    "adapter": adapter,
     "classic": plain("suite"),
     "shipped": shipped,
     "backbones": backbones,

@@ -40,10 +40,7 @@ def test_the_default_with_labels_and_a_cut(unknowns, tmp_path):
     source, (target, truth) = shifted_embeddings(new=3 * unknowns)
     adapter = Adapter(unknowns=unknowns).fit(source, target, labels={0: truth[0], len(truth) - 1: truth[-1]})
     answers = adapter.predictions_
-    sure = answers.confidence > np.quantile(answers.confidence, 0.2)
-    assert (
-        adapter.accept(dict(enumerate(np.where(sure, answers.label, "class 7"))), 0.8 if unknowns else 0.7).cut
-        is not None
-    )
+    sure = answers.confidence >= np.quantile(answers.confidence, 0.2)
+    assert adapter.accept(dict(enumerate(np.where(sure, answers.label, "class 7"))), 0.8).cut is not None
     adapter.export(tmp_path / "model.onnx")
     assert_exported(tmp_path / "model.onnx", target + 0.01, adapter.predict(target + 0.01))

@@ -40,6 +40,7 @@ class BinaryHeads(nn.Module):
 
 
 class StaSettings(AdversarialSettings):
+    lr: PositiveFloat = 0.002  # at 0.01, it rejects more known images and no more unknown ones
     similarity: Literal["max", "sum"] = "max"  # over the binary heads: the paper's, or the release's
     steps1: PositiveInt | None = None  # of the separation stage; None is half as many as `steps`
     lr1: PositiveFloat = 0.01
