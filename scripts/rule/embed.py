@@ -41,7 +41,7 @@ def mean_token(block):
         else:
             layer = next(each for each in backbone.trunk.modules() if type(each).__name__ == "AttentionPoolLatent")
             layer.register_forward_pre_hook(lambda _, inputs: rows.append(inputs[0].mean(1)))
-        for pixels in backbone.framing.load_all(files):
+        for pixels in backbone.spec.framing.load_all(files):
             backbone.trunk(torch.from_numpy(pixels)[None].to(backbone.hardware.device))
         return torch.cat(rows).cpu().numpy()
 

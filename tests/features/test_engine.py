@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from unida import UnidaError
@@ -123,3 +124,12 @@ def test_every_picture_has_a_row_also_from_the_cache(limit, siglip, pictures, tm
         assert (set(embedded.unreadable), embedded.blank) == ({0, 2}, {1})
         assert not embedded.features[[0, 2]].any()
         np.testing.assert_allclose(embedded.features[3:], expected, atol=1e-5)
+
+
+def test_a_smaller_image_gets_positions_that_are_interpolated_and_not_blurred(siglip):
+    def positions(size):
+        trunk = Backbone(specify(weights=siglip, size=size), Hardware("cpu", "float32")).trunk
+        table = next(each for name, each in trunk.named_parameters() if name.endswith("pos_embed"))
+        return table.detach().mT.unflatten(2, (size // 16, size // 16))
+
+    torch.testing.assert_close(positions(160), torch.nn.functional.interpolate(positions(224), 10, mode="bicubic"))

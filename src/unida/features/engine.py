@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 Run = Callable[[Sequence[np.ndarray]], np.ndarray]
 
-CONVERSION_VERSION = 1  # raise it when a conversion changes
+CONVERSION_VERSION = 2  # raise it when a conversion changes
 ARITHMETIC = {
     "float32": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},
     "bfloat16": {"INFERENCE_PRECISION_HINT": "bf16", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},

@@ -10,6 +10,7 @@ import numpy as np
 import timm
 import torch
 from safetensors import safe_open
+from timm.layers import resample_abs_pos_embed
 from timm.models import PretrainedCfg, load_state_dict
 from timm.models._hub import load_model_config_from_path
 from torch import Tensor, nn
@@ -61,7 +62,7 @@ def load_network(spec: Spec) -> nn.Module:
     (architecture, config, arguments), file = describe(spec.name, spec.weights), spec.checked_weights()
     try:
         if spec.name == SIGLIP:
-            tensors, arguments = _siglip(file)
+            tensors, arguments = _siglip(file, spec.size)
         else:
             tensors = _without_classifier(
                 load_state_dict(str(file), weights_only=True), architecture, config, arguments
@@ -113,14 +114,18 @@ def _without_classifier(
     }
 
 
-def _siglip(file: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def _siglip(file: Path, size: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The image tower's tensors under timm's names, and its dimensions."""
     parts = re.compile("|".join(map(re.escape, SIGLIP_NAMES)))
     with safe_open(file, "pt") as opened:
         names = [name for name in opened.keys() if name.startswith("vision_model.")]  # noqa: SIM118
         tensors = {parts.sub(lambda part: SIGLIP_NAMES[part[0]], name): opened.get_tensor(name) for name in names}
     width, depth = tensors["pos_embed"].shape[1], sum(name.endswith("norm1.bias") for name in tensors)
-    tensors["pos_embed"] = tensors["pos_embed"][None]
+    # timm would antialias the positions for a smaller image, which moves the features much further.
+    grid = [size // tensors["patch_embed.proj.weight"].shape[-1]] * 2
+    tensors["pos_embed"] = resample_abs_pos_embed(
+        tensors["pos_embed"][None], grid, num_prefix_tokens=0, antialias=False
+    )
     for kind in ("weight", "bias"):
         pooling = tensors.pop(f"head.attention.in_proj_{kind}")
         tensors[f"attn_pool.q.{kind}"], tensors[f"attn_pool.kv.{kind}"] = pooling[:width], pooling[width:]
