@@ -16,6 +16,7 @@ from unida.features.embed import embed_images
 from unida.features.engine import Engine
 from unida.features.hardware import Hardware
 from unida.features.spec import specify
+from unida.model.arrays import unit
 
 CPU, EXACT = Hardware("cpu"), Hardware("cpu", "float32")
 PIXELS = np.random.default_rng(0).integers(256, size=(5, 32, 32, 3), dtype=np.uint8)
@@ -69,13 +70,34 @@ from unida.features.text import embed_names
 spec = specify(weights=Path({str(siglip)!r}), size=32)
 assert embed_images([Path({str(pictures[0])!r})], spec, Hardware.find("cpu")).features.shape == (1, 64)
 assert embed_names(["mug"], spec).shape == (1, 64)
-assert not {{"torch", "timm", "transformers", "sklearn", "pandas", "nncf"}} & set(sys.modules)
+assert not {{"torch", "timm", "transformers", "sklearn", "pandas"}} & set(sys.modules)
 assert sys.modules["openvino.tools.ovc.telemetry_utils"].tm.__name__.endswith("stub")
 assert os.environ["HF_HUB_DISABLE_TELEMETRY"] == os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """
     plain = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     subprocess.run([sys.executable, "-c", program], env=plain | {"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("instructions", ["ALL", "AVX2"])
+def test_products_are_of_8_bits_with_or_without_vnni(instructions, default):
+    if default.arithmetic != "int8":
+        pytest.skip("needs an x86 processor")
+    program = """
+from unida.features.cache import converted_folder
+from unida.features.engine import _compiled
+import numpy as np, openvino
+(file,) = converted_folder().glob("*.xml")
+nodes = openvino.compile_model(file, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).get_runtime_model().get_ops()
+kernels = [[node.get_rt_info()[key].astype(str) for key in ("layerType", "primitiveType")] for node in nodes]
+print(sum(layer == "Convolution" and kernel.endswith("I8") for layer, kernel in kernels))
+print(*_compiled(file, "int8", 1)(np.full((1, 32, 32, 3), 9, np.uint8))[0])
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
+    count, *feature = map(float, subprocess.check_output([sys.executable, "-c", program], env=environment).split())
+    trunk = Backbone(default.spec, EXACT)
+    assert count == 4 * sum(name.endswith("qkv") for name, _ in trunk.trunk.named_modules()) + 1  # and the pool's keys
+    assert unit(np.array(feature)) @ unit(trunk(np.full((1, 32, 32, 3), 9, np.uint8))[0]) > 0.995
 
 
 def test_a_damaged_conversion_is_made_again(default, shared_cache, tmp_path, monkeypatch, capsys):

@@ -1,9 +1,6 @@
 """A frozen trunk as an OpenVINO model."""
 
-import io
-import logging
 import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,11 +10,14 @@ import torch
 from unida.errors import UnidaError
 from unida.features.backbone import Backbone
 from unida.features.hardware import Hardware
+from unida.features.int8 import quantise
 from unida.features.spec import Spec
 
 
 def convert(spec: Spec, file: Path, int8: bool) -> None:
     trunk = Backbone(spec, Hardware("cpu", "float32")).trunk
+    if int8:
+        quantise(trunk, spec.size)
     example = torch.zeros(1, spec.size, spec.size, 3, dtype=torch.uint8)
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -27,20 +27,9 @@ def convert(spec: Spec, file: Path, int8: bool) -> None:
         raise UnidaError(
             f"OpenVINO cannot run {spec.name} ({type(error).__name__}). Set UNIDA_ENGINE=torch."
         ) from error
-    model = _with_int8_weights(model) if int8 else model
     file.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, file.name)
         openvino.save_model(model, draft, compress_to_fp16=False)
         for suffix in (".bin", ".xml"):  # the second says that the first is whole
             draft.with_suffix(suffix).replace(file.with_suffix(suffix))
-
-
-def _with_int8_weights(model: openvino.Model) -> openvino.Model:
-    """But for the patch embedding, whose rounding would cost more than all the others'."""
-    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF imports it, and it asks for CUDA
-    import nncf
-
-    logging.getLogger("nncf").setLevel(logging.ERROR)
-    with redirect_stdout(io.StringIO()):  # its progress bar would spoil a command's JSON
-        return nncf.compress_weights(model, ignored_scope=nncf.Scope(types=["Convolution"]))

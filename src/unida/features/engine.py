@@ -22,13 +22,8 @@ log = logging.getLogger(__name__)
 
 Run = Callable[[Sequence[np.ndarray]], np.ndarray]
 
-CONVERSION_VERSION = 2  # raise it when a conversion changes
-ARITHMETIC = {
-    "float32": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},
-    "bfloat16": {"INFERENCE_PRECISION_HINT": "bf16", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0},
-    # 8-bit weights. With VNNI instructions, activations are rounded too, each group with a scale of its own.
-    "int8": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 64},
-}
+CONVERSION_VERSION = 3  # raise it when a conversion changes
+FLOATS = {"float32": "f32", "bfloat16": "bf16", "int8": "f32"}  # OpenVINO's, for all but the 8-bit products
 
 
 class Engine:
@@ -92,11 +87,12 @@ def _compiled(file: Path, arithmetic: str, threads: int) -> Run:
 
     options = {
         "PERFORMANCE_HINT": "THROUGHPUT",
+        "INFERENCE_PRECISION_HINT": FLOATS[arithmetic],
         "INFERENCE_NUM_THREADS": threads,
         "NUM_STREAMS": threads,
         "ENABLE_CPU_PINNING": False,  # two jobs would choose the same cores
     }
-    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", options | ARITHMETIC[arithmetic]))
+    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(file, "CPU", options))
     outputs: dict[int, np.ndarray] = {}
     queue.set_callback(lambda request, row: outputs.__setitem__(row, request.get_output_tensor().data[0].copy()))
 
