@@ -39,6 +39,8 @@ def test_the_class_that_was_meant(typed, classes, name, near):
         ("a.txt", "mug\r\n\r\n tench, Tinca \r\nlabel", {"mug": "", "tench, Tinca": "", "label": ""}),
         ("a.txt", "007\nUnknown\n", {"007": "", "Unknown (class)": ""}),
         ("a.csv", 'name\nmug\n"a, b"\n', {"mug": "", "a, b": ""}),
+        ("a.txt", "```text\nmug\npen\n```\n", {"mug": "", "pen": ""}),
+        ("a.csv", "```csv\nname,description\nmug,a cup\n```\n", {"mug": "a cup"}),
         ("a.csv", '"a, b"\nmug\n', {"mug": "", "a, b": ""}),
         ("a.csv", "Stock;\n\nDescription;Name\nhas, a handle;mug\n;pen", {"mug": "has, a handle", "pen": ""}),
         ("a.jsonl", '{"name": "mug", "description": "a cup"}\n{"name": 7}', {"mug": "a cup", "7": ""}),

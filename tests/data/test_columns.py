@@ -65,6 +65,7 @@ def test_a_targets_labels_are_not_read(tmp_path):
         ("path,label,xmin,ymin,xmax\na.jpg,mug,1,2,3\n", "only part of a box"),
         ("path,label,xmin,ymin,xmax,ymax\na.jpg,mug,1,2,3,far\n", "line 2: the box 1, 2, 3, far"),
         ('path,label,xmin,ymin,xmax,ymax\na.jpg,mug,1,2,"1,300",4\n', "not four plain numbers"),
+        ("path;label;xmin;ymin;xmax;ymax\na.jpg;mug;1;2,5;1.300;4\n", "line 2: 1.300 may be in thousands"),
         ('path,label,box\na.jpg,mug,"[1, 2, 3, 4]"\n', "in an order that it does not tell"),
     ],
 )

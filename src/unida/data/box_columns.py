@@ -59,6 +59,7 @@ def _packed(table: Table) -> tuple[list[Any], set[str]]:
 
 
 def _boxes(table: Table, rows: list[Any], form: tuple[str, ...]) -> list[Any]:
+    _check_points(table, rows)
     boxes: list[Any] = []
     for row, cells in enumerate(rows):
         a, b, c, d, *size = map(_number, cells)
@@ -76,6 +77,14 @@ def _boxes(table: Table, rows: list[Any], form: tuple[str, ...]) -> list[Any]:
     if all(max(box[0]) < 1.5 for box in boxes if box):
         return [box and (box[0], FRACTIONS) for box in boxes]
     return boxes
+
+
+def _check_points(table: Table, rows: list[Any]) -> None:
+    """1.200 may be twelve hundred, unless another number shows that the point is a decimal one."""
+    pointed = [(row, cell) for row, cells in enumerate(rows) for cell in cells if isinstance(cell, str) and "." in cell]
+    if pointed and all(re.fullmatch(r"[1-9]\.\d{3}", cell) for _, cell in pointed):
+        row, cell = pointed[0]
+        raise UnidaError(f"{table.where(row)}: {cell} may be in thousands. Save the numbers without separators.")
 
 
 def _number(cell: Any) -> float:

@@ -41,7 +41,7 @@ def _in_file(file: Path) -> Iterable[tuple[Any, Any]]:
         return _pairs(file, {name: [row[n] for row in rows[first + 1 :]] for n, name in enumerate(rows[first])})
     if reader:
         return _pairs(file, formats.read(file).columns)
-    lines = text.read_lines(file)
+    lines = ["" if line.startswith("```") else line for line in text.read_lines(file)]  # as pasted from a chat
     for delimiter in sorted(text.DELIMITERS, key=lambda each: -"".join(lines[:HEADER_WITHIN]).count(each)):
         rows = [text.cells(line, delimiter) for line in lines[:HEADER_WITHIN]]
         if (first := _header(rows)) is not None:
