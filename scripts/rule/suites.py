@@ -37,7 +37,7 @@ def fitted(store, dataset, task):
         shuffled(task.target).features,
         classes=len(task.classes),
         names=task.names,
-        vocabulary=None if task.names is None else store.vocabulary,
+        words=None if task.names is None else store.words,
         settings=auto.AutoSettings(rule=str(store.folder / f"rules/{dataset}.safetensors")),
     )
 

@@ -63,7 +63,7 @@ class Store:
                 dict(zip(file[f"{part}_keys"].tolist(), file[part].astype(np.float32), strict=True))
                 for part in ("names", "codes")
             )
-        self.vocabulary = vocabulary(specify())
+        self.words = vocabulary(specify())[1]
 
     @cache  # noqa: B019 - there is one store
     def domain(self, embedding, name):

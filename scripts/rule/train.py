@@ -31,8 +31,7 @@ from unida.auto.source import summarise
 from unida.auto.space import fit_space
 from unida.model.arrays import sums_by, unit
 
-TRAINING = list(FAMILIES)
-DRAWN = [*TRAINING, "food", GENERATED]  # the one family with many look-alike classes counts twice
+DRAWN = [*FAMILIES, "food", GENERATED]  # the one family with many look-alike classes counts twice
 POOLED = 0.25  # of the tasks join several families, whose classes then lie in tight bunches as products do
 TASKS, STEPS = 3_600, 1_400
 
@@ -48,7 +47,7 @@ def example(store, families, task):
     source = summarise(task.source.features, task.numbers(task.source.labels), len(task.classes))
     distinct = task.target.take(without_copies(unit(task.target.features)))
     target, truth = unit(distinct.features), task.numbers(distinct.labels)
-    evidence = gather(source, fit_space(source, target), target, task.names, store.vocabulary[1])
+    evidence = gather(source, fit_space(source, target), target, task.names, store.words)
     found = evidence.graph.candidates == truth[:, None]
     answers = np.where(found.any(1), found.argmax(1), CANDIDATES + (truth < 0))
     graph = evidence.graph._replace(evidence=evidence.graph.evidence.astype(np.float16))
@@ -59,7 +58,7 @@ def drawn(seed):
     random = np.random.default_rng(seed)
     families = [DRAWN[seed % len(DRAWN)]]
     if families != [GENERATED] and random.random() < POOLED:
-        families = sorted({*families, *random.choice(TRAINING, random.integers(1, 3)).tolist()})
+        families = sorted({*families, *random.choice(list(FAMILIES), random.integers(1, 3)).tolist()})
     return example(STORE, set(families), draw(STORE, families, random))
 
 
@@ -136,22 +135,22 @@ def write_rules(networks, folder):
     """A family's rule is made of the networks that left it out. All else in it is fitted to the other families."""
     folder.mkdir(parents=True, exist_ok=True)
 
-    def write(family, tensors):
-        members = unaware_of(family, networks)
-        tensors = {name: np.stack([each[name] for each in members]) for name in members[0]} | tensors
-        halves = {key: np.ascontiguousarray(each, np.float16) for key, each in tensors.items()}
-        for name in FAMILIES.get(family, [family]):
-            safetensors.numpy.save_file(halves, folder / f"{name}.safetensors")
+    def write(rules):
+        for family, tensors in rules.items():
+            members = unaware_of(family, networks)
+            stacked = {name: np.stack([each[name] for each in members]) for name in members[0]}
+            halves = {key: np.ascontiguousarray(each, np.float16) for key, each in (stacked | tensors).items()}
+            for name in FAMILIES.get(family, [family]):
+                safetensors.numpy.save_file(halves, folder / f"{name}.safetensors")
 
     rules = dict.fromkeys([*FAMILIES, "all"], calibration.START | process.START)
-    for part in (calibration, process, None):  # the labels' process is fitted to calibrated answers
-        for family, tensors in rules.items():
-            write(family, tensors)
-        if part:
-            found = dict(zip(FAMILIES, in_processes(partial(episodes, part.episodes), FAMILIES), strict=True))
-            others = [[each for other in FAMILIES if other != family for each in found[other]] for family in rules]
-            fits = zip(rules.items(), in_processes(part.fit, others), strict=True)
-            rules = {family: tensors | fitted for (family, tensors), fitted in fits}
+    for part in (calibration, process):  # the labels' process is fitted to calibrated answers
+        write(rules)
+        found = dict(zip(FAMILIES, in_processes(partial(episodes, part.episodes), FAMILIES), strict=True))
+        others = [[each for other in FAMILIES if other != family for each in found[other]] for family in rules]
+        fits = zip(rules.items(), in_processes(part.fit, others), strict=True)
+        rules = {family: tensors | fitted for (family, tensors), fitted in fits}
+    write(rules)
 
 
 def episodes(of, family):
@@ -164,11 +163,12 @@ def in_processes(function, arguments):
 
 
 def left_out(number):
-    return TRAINING[number], TRAINING[(number + 4) % len(TRAINING)]
+    families = list(FAMILIES)
+    return families[number], families[(number + 4) % len(families)]
 
 
 def unaware_of(family, networks):
-    return [each for number, each in enumerate(networks) if family in left_out(number) or family not in TRAINING]
+    return [each for number, each in enumerate(networks) if family in left_out(number) or family not in FAMILIES]
 
 
 def trained(number):
@@ -179,5 +179,5 @@ if __name__ == "__main__":
     work = Path(sys.argv[1])
     STORE = Store(work)
     EXAMPLES = in_processes(drawn, range(TASKS))
-    write_rules(in_processes(trained, range(len(TRAINING))), work / "rules")
+    write_rules(in_processes(trained, range(len(FAMILIES))), work / "rules")
     SHIPPED.write_bytes((work / "rules/all.safetensors").read_bytes())

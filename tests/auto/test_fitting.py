@@ -100,13 +100,14 @@ def test_many_rejections_across_a_wide_gap_ask_for_labels():
     assert far and not near
 
 
-def test_unknown_classes_are_the_groups_and_get_names():
-    (source, names), (target, truth) = shifted_embeddings()
-    words = sorted(set(truth))
-    vocabulary = words, unit(np.stack([target[truth == word].mean(0) for word in words]))
-    fitted = fit(source, np.unique(names, return_inverse=True)[1], target, vocabulary=vocabulary)
+def test_unknown_classes_are_the_groups():
+    source, labels, _, _ = task()
+    (_, names), (target, truth) = shifted_embeddings()
     new = ~np.isin(truth, names)
-    assert [fitted.group_names[group][0] for group in fitted.classifier.scores(target[new]).group] == list(truth[new])
+    groups = fit(source, labels, target).classifier.scores(target[new]).group
+    assert groups.min() == 0 and len(set(zip(groups, truth[new], strict=True))) == len(set(groups)) == len(
+        set(truth[new])
+    )
 
 
 def test_classes_that_come_after_fitting_are_named_or_rejected_and_are_drift():

@@ -9,7 +9,7 @@ from unida.auto.neighbours import clusters, k_means
 from unida.auto.rule import Rule
 from unida.auto.space import Space
 from unida.model.anchors import AnchorClassifier
-from unida.model.arrays import softmax, sums_by, unit
+from unida.model.arrays import shares, softmax, sums_by, unit
 
 MOST_ANCHORS = 3_000
 NEAREST, NEIGHBOUR_SLOPE = 5, 20.0  # the anchors that an image hears, and how much more it hears the nearest
@@ -37,7 +37,7 @@ def classifier_of(
         anchors, neighbourhoods, answers = (
             sums_by(members, each, members.max() + 1) for each in (anchors, neighbourhoods, answers)
         )
-        anchors, neighbourhoods, answers = unit(anchors), unit(neighbourhoods), answers / answers.sum(1, keepdims=True)
+        anchors, neighbourhoods, answers = unit(anchors), unit(neighbourhoods), shares(answers)
     prototypes = np.pad(evidence.prototypes, ((0, 1), (0, 0)))
     numbers = {
         "whitening": space.whitening,

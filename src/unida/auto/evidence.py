@@ -49,15 +49,7 @@ def gather(
     source: Source, space: Space, target: np.ndarray, names: np.ndarray | None, words: np.ndarray | None
 ) -> Evidence:
     """`target` holds unit features; `names` and `words` are text embeddings of the classes and of other things."""
-    points, pictured = space.target(target), source.counts > 0
-    cosines, others = nearest(points, NEIGHBOURS)
-    weights = edge_weights(cosines, others)
-    wide = smoothed(points, weights, others)
-    close = others[:, :CLOSE_NEIGHBOURS]
-    near = smoothed(points, edge_weights(cosines[:, :CLOSE_NEIGHBOURS], close), close)
-    lengths = [np.linalg.norm(each, axis=1) for each in (near, wide)]
-    near, wide = unit(near), unit(wide)
-
+    pictured = source.counts > 0
     pictures = space.source(source.means) * pictured[:, None]
     rows = first_of_each(source.labels, min(16, max(2, EXAMPLES // len(pictures))))
     rows = rows[source.labels[rows].argsort(kind="stable")]
@@ -68,6 +60,16 @@ def gather(
     if names is not None and pictured.all() and trust < LEAST_TRUST:
         return gather(source, space, target, None, None)
     recall = _recall(examples, labels, texts) * (names is not None)
+
+    points, unmoved = space.target(target), space.source(target)
+    cosines, others = nearest(points, NEIGHBOURS)
+    weights = edge_weights(cosines, others)
+    wide = smoothed(points, weights, others)
+    close = others[:, :CLOSE_NEIGHBOURS]
+    near = smoothed(points, edge_weights(cosines[:, :CLOSE_NEIGHBOURS], close), close)
+    lengths = [np.linalg.norm(each, axis=1) for each in (near, wide)]
+    near, wide = unit(near), unit(wide)
+
     share = np.where(pictured, 0.45 * trust * (recall + recall.mean()) / 2, 1).astype(np.float32)[:, None]
     prototypes = (1 - share) * pictures / _good_match(near @ pictures.T) + share * texts / _good_match(near @ texts.T)
     both = (points + near + wide) @ prototypes.T / 3
@@ -84,7 +86,7 @@ def gather(
     logits = np.zeros_like(raw) if names is None else TEXT_SCALE * target @ names.T
     smooth_logits = logits if names is None else smoothed(logits, weights, others)
     views = [
-        *(read(each @ pictures.T) for each in (points, near, wide, space.source(target))),
+        *(read(each @ pictures.T) for each in (points, near, wide, unmoved)),
         read(points @ _contrasts(pictures).T),
         read(_nearest_examples(points, examples, labels, len(pictures))),
         read((raw - raw.sum() / max(1, len(raw) * pictured.sum())) * pictured / (1.01 - raw.max())),
@@ -106,7 +108,7 @@ def gather(
         _ratio(1 - to_best, 1 - cosines[:, 2:3]),
         _ratio(1 - to_best, 1 - to_best[of_best].mean(1)),
         _ratio(both[of_best].mean(1) - both, 1 - kin),
-        *((each @ pictures.T - other) / (own - other + 0.1) * (own > 0) for each in (points, space.source(target))),
+        *((each @ pictures.T - other) / (own - other + 0.1) * (own > 0) for each in (points, unmoved)),
         _balanced(both, 0.1, 0.5),
         _balanced(both, 0.05, 0.9),
         unit(profiles) @ unit(kinship).T,

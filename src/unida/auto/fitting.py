@@ -1,6 +1,5 @@
 """From the features of two domains to a classifier, and what it says of itself."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,16 +13,13 @@ from unida.auto.passes import judge
 from unida.auto.rule import SHIPPED, load_rule
 from unida.auto.source import duplicates, summarise
 from unida.model.anchors import AnchorClassifier
-from unida.model.arrays import sums_by, top, unit
+from unida.model.arrays import unit
 
 SAMPLE_PER_CLASS = 20
 MOST_SCORES = 20_000_000  # images x classes in the sample
 COPY = 0.95  # target images above this cosine, about their mean, count once
-GROUP_NAMES = 3
 FAR_APART = 0.65  # an expected accuracy below which the labels should not be used unchecked
 MANY_UNKNOWN = 0.4  # across a wide gap, so many rejections may be the doing of the domain, and not of new classes
-
-Vocabulary = tuple[Sequence[str], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,6 @@ class Fit:
     source_accuracy: float | None
     suspects: dict[int, int]
     duplicates: list[list[int]]
-    group_names: dict[int, list[str]]
     signs: np.ndarray  # of difficulty, to which scripts/rule/ fits the confidence
 
 
@@ -52,19 +47,18 @@ def fit(
     *,
     classes: int,
     names: np.ndarray | None = None,
-    vocabulary: Vocabulary | None = None,
+    words: np.ndarray | None = None,
     unknowns: bool = True,
     settings: AutoSettings = AutoSettings(),
 ) -> Fit:
     """Both domains are ordered by a hash of their content, so their first rows are a random sample.
 
-    `names` has a text embedding for each class, and a class may then have no picture.
+    `names` has a text embedding for each class, and a class may then have no picture. `words` are other things'.
     """
     rule = load_rule(Path(settings.rule or SHIPPED))
     size = max(settings.sample, min(SAMPLE_PER_CLASS * classes, MOST_SCORES // classes))
     sample = unit(_own_images(target[:size], source))
     summary = summarise(source, labels, classes)
-    words = vocabulary and vocabulary[1]
     space, evidence, answers, distance = judge(rule, summary, sample[without_copies(sample)], names, words, unknowns)
     signs = signs_of(answers, distance)
     classifier = classifier_of(space, evidence, answers, np.exp(signs @ rule.calibration), rule)
@@ -81,7 +75,6 @@ def fit(
         summary.accuracy,
         summary.suspects,
         duplicates(source, summary),
-        _group_names(prior.group, sample, vocabulary) if vocabulary else {},
         signs,
     )
 
@@ -96,10 +89,3 @@ def _own_images(target: np.ndarray, source: np.ndarray) -> np.ndarray:
     known = {hash(row.tobytes()) for row in source}
     own = np.array([hash(row.tobytes()) not in known for row in target])
     return target[own] if own.mean() >= 0.2 else target
-
-
-def _group_names(groups: np.ndarray, sample: np.ndarray, vocabulary: Vocabulary) -> dict[int, list[str]]:
-    words, embeddings = vocabulary
-    means = sums_by(groups + 1, sample, groups.max() + 2)[1:]
-    best = top(means @ embeddings.T, min(GROUP_NAMES, len(words)))[1]
-    return {int(group): [str(words[each]) for each in best[group]] for group in np.unique(groups[groups >= 0])}

@@ -9,9 +9,9 @@ from unida.auto.evidence import Evidence, gather
 from unida.auto.rule import Rule
 from unida.auto.source import Source
 from unida.auto.space import Space, adapted_space, fit_space, gap
-from unida.model.arrays import joined, softmax
+from unida.model.arrays import joined, shares, softmax
 
-MOST_SCORES = 5_000_000  # images x classes; past this, a second pass would take minutes
+MOST_SCORES_FOR_TWO_PASSES = 5_000_000  # images x classes; a second pass over more would take minutes
 # In a small target, unknown images form no clusters and the rule overlooks them. Their log-odds are raised.
 SMALL_TARGET, SMALL_TARGET_ODDS = 70, 1.4
 
@@ -32,16 +32,16 @@ def judge(
         evidence = gather(source, space, target, names, words)
         answers = _over_classes(rule.probabilities(evidence.graph), evidence)
         answers[:, -1] *= math.exp(rise)
-        return evidence, _shares(answers)
+        return evidence, shares(answers)
 
     space = fit_space(source, target)
     first = Judgement(space, *one_pass(space, names), gap(source, space))
-    if first.answers.size > MOST_SCORES:
+    if first.answers.size > MOST_SCORES_FOR_TWO_PASSES:
         return first
     space = adapted_space(source, target, first.answers)
     # With names and without, the rule errs on other images, so together they do better.
     evidence, answers = one_pass(space, None if source.counts.all() else names)
-    return Judgement(space, evidence, _shares(np.sqrt(first.answers) * np.sqrt(answers)), first.gap)
+    return Judgement(space, evidence, shares(np.sqrt(first.answers) * np.sqrt(answers)), first.gap)
 
 
 def _over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.ndarray:
@@ -52,7 +52,3 @@ def _over_classes(probabilities: np.ndarray, evidence: Evidence) -> np.ndarray:
     known = softmax(scores) * probabilities[:, -2:-1]
     known[np.arange(len(known))[:, None], candidates] += probabilities[:, : candidates.shape[1]]
     return joined(known, probabilities[:, -1:]) + np.float32(1e-9)
-
-
-def _shares(rows: np.ndarray) -> np.ndarray:
-    return rows / rows.sum(1, keepdims=True)

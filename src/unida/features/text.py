@@ -50,6 +50,7 @@ def embed_texts(texts: Sequence[str], spec: Spec) -> np.ndarray | None:
     return np.array([np.frombuffer(values[text], np.float32) for text in lowered], np.float32)
 
 
+@cache
 def vocabulary(spec: Spec) -> tuple[list[str], np.ndarray] | None:
     """Common nouns and their unit rows, as `embed_names` gives them with the hub's weights."""
     file = Path(__file__).with_name("vocabulary.npz")

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from unida.model.arrays import Array, joined, library, mixed, sigmoid, softmax, top, unit
+from unida.model.arrays import Array, joined, library, mixed, shares, sigmoid, softmax, top, unit
 
 
 class Scores(NamedTuple):
@@ -85,8 +85,7 @@ class AnchorClassifier:
         t, xp = self.tensors, library(priors)
         priors = joined(priors[:, :-1], xp.zeros_like(corrections[:, priors.shape[1] :]), priors[:, -1:])
         mean = xp.maximum(priors + corrections, t["least_share"] * (priors + t["least_share"] ** 2))
-        weights = mean * xp.exp(t["sharpness"] * corrections.clip(-2.0, 2.0))
-        return weights / weights.sum(-1)[:, None]
+        return shares(mean * xp.exp(t["sharpness"] * corrections.clip(-2.0, 2.0)))
 
     def held(self, probabilities: Array, cosines: Array, classes: Array) -> Array:
         """A labelled image keeps its label, as do its copies. A trace of the rest keeps an unknown's closest class."""

@@ -21,10 +21,14 @@ def unit(rows: Array) -> Array:
     return rows / (library(rows).einsum("...d,...d->...", rows, rows)[..., None] + 1e-30) ** 0.5
 
 
+def shares(rows: Array) -> Array:
+    """Scaled to a sum of 1."""
+    return rows / rows.sum(-1)[..., None]
+
+
 def softmax(logits: Array) -> Array:
     xp = library(logits)
-    weights = xp.exp((logits - xp.amax(logits, -1)[..., None]).clip(-60, 0))  # subnormal numbers are slow
-    return weights / weights.sum(-1)[..., None]
+    return shares(xp.exp((logits - xp.amax(logits, -1)[..., None]).clip(-60, 0)))  # subnormal numbers are slow
 
 
 def sigmoid(logits: Array) -> Array:

@@ -14,7 +14,7 @@ from unida.features.embed import Embedded, embed_images
 from unida.features.hardware import Hardware
 from unida.features.spec import Spec
 from unida.model.anchors import AnchorClassifier, Scores
-from unida.model.arrays import CHUNK
+from unida.model.arrays import CHUNK, shares
 from unida.model.domain import Domain, as_embedded
 from unida.model.predictions import Predictions
 
@@ -138,8 +138,7 @@ def decide(scores: Scores, strictness: float, xp: ModuleType = np) -> Answers:
     """From scores to labels. With torch as `xp`, this is what the ONNX file computes."""
     known, unknown = scores.probabilities[:, :-1], scores.probabilities[:, -1]
     if not strictness:  # the user has ruled unknowns out, so the classes share all the probability
-        known, unknown = known.clip(min=1e-30), xp.zeros_like(unknown)
-        known = known / known.sum(1)[:, None]
+        known, unknown = shares(known.clip(min=1e-30)), xp.zeros_like(unknown)
     closest, rejected = known.argmax(1), scores.unknown_score > 1 - strictness
     return Answers(
         label=xp.where(rejected, known.shape[1], closest),

@@ -18,7 +18,7 @@ from unida.model.model import Model, embed
 from unida.model.predictions import Predictions
 from unida.runs import record
 from unida.runs.data import RunData
-from unida.runs.learning import ActiveLearner, fit_auto
+from unida.runs.learning import ActiveLearner, fit_auto, group_names
 from unida.runs.result import Result
 from unida.runs.user_labels import by_digest
 
@@ -66,6 +66,8 @@ def finish(model: Model, data: RunData, known: Mapping[str, Any], started: float
     """Fit the default method, if it is the model's, and answer for the target. `known` starts the record."""
     model, found = _auto_with_labels(model, data) if model.method == DEFAULT else (model, {})
     predictions = model.predict(data.target)
+    if model.method == DEFAULT:
+        found["group_names"] = group_names(model, data, predictions)
     seconds = round(time.perf_counter() - started, 2)
     return Result(model, data, predictions, record.complete({**known, **found, "seconds": seconds}, data, predictions))
 

@@ -8,12 +8,16 @@ import numpy as np
 from unida import auto
 from unida.data.classes import UNKNOWN
 from unida.errors import UnidaError, some
+from unida.features.spec import Spec
 from unida.features.text import embed_names, vocabulary
 from unida.methods.auto import own_settings
+from unida.model.arrays import sums_by, top, unit
 from unida.model.model import Answers, Model
 from unida.model.predictions import Predictions
 from unida.runs.data import RunData
 from unida.runs.result import Result
+
+GROUP_NAMES = 3
 
 
 def fit_auto(model: Model, data: RunData) -> tuple[Model, auto.Fit]:
@@ -21,8 +25,7 @@ def fit_auto(model: Model, data: RunData) -> tuple[Model, auto.Fit]:
     classes, order = data.classes, data.source.by_content()
     if len(classes) < 2:
         raise UnidaError(f"A run needs at least 2 classes, and this would leave only: {some(classes) or 'none'}.")
-    # Fine-tuning moves the images' features away from the texts'.
-    spec = model.spec if model.network is None else None
+    spec = _reader(model)
     texts = [data.descriptions.get(name) or name for name in classes]
     names = embed_names(texts, spec) if spec and model.uses_names else None
     if names is None and (bare := sorted(set(classes) - set(data.source.labels))):
@@ -37,13 +40,29 @@ def fit_auto(model: Model, data: RunData) -> tuple[Model, auto.Fit]:
         data.target.features[data.target.by_content()],
         classes=len(classes),
         names=names,
-        vocabulary=vocabulary(spec) if spec else None,
+        words=words[1] if (words := spec and vocabulary(spec)) else None,
         unknowns=model.strictness > 0,
         settings=own_settings(model.settings),
     )
     suspects = {int(order[row]): looks_like for row, looks_like in fit.suspects.items()}
     fit = replace(fit, suspects=suspects, duplicates=[order[rows].tolist() for rows in fit.duplicates])
     return replace(model, classes=classes, anchors=fit.classifier, labelled={}, cut=None), fit
+
+
+def group_names(model: Model, data: RunData, predictions: Predictions) -> dict[str, list[str]]:
+    """For each group, the words that best fit the images which are still unknown."""
+    spec, rows = _reader(model), np.flatnonzero(predictions.group != "")
+    if not len(rows) or not (known := spec and vocabulary(spec)):
+        return {}
+    groups, members = np.unique(predictions.group[rows].astype(int), return_inverse=True)
+    words, embeddings = known
+    best = top(sums_by(members, unit(data.target.features[rows]), len(groups)) @ embeddings.T, GROUP_NAMES)[1]
+    return {str(group): [words[each] for each in row] for group, row in zip(groups, best, strict=True)}
+
+
+def _reader(model: Model) -> Spec | None:
+    """The backbone to embed texts with. Fine-tuning moves the images' features away from the texts'."""
+    return model.spec if model.network is None else None
 
 
 class ActiveLearner:

@@ -50,7 +50,6 @@ def of_fit(fit: Fit, data: RunData, learner: ActiveLearner | None) -> dict[str, 
         "expected_accuracy": _estimate(accuracy),
         "unknown_share": _estimate(share),
         "far_apart": fit.far_apart and too_few_labels(data, accuracy.value),
-        "group_names": {str(group + 1): list(words) for group, words in fit.group_names.items()},
         "suspects": [
             {"row": row, "path": source.names[row], "label": source.labels[row], "looks_like": data.classes[other]}
             for row, other in sorted(fit.suspects.items())

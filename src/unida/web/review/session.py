@@ -15,7 +15,7 @@ from unida.methods import DEFAULT
 from unida.runs.data import RunData
 from unida.runs.folder import Run
 from unida.runs.journal import Journal
-from unida.runs.learning import ActiveLearner
+from unida.runs.learning import ActiveLearner, group_names
 from unida.runs.models import load_model
 from unida.runs.result import Result
 from unida.web.overview import Json, Overview
@@ -45,8 +45,9 @@ class Session:
             return
         self.edits: list[Json] = self.journal.edits()
         self._learn(self.run.data.edited(self.edits))
-        before = self.view
-        self.view, self.version = Overview(self.data, self.learner.predictions(), self.run.record), size
+        before, predictions = self.view, self.learner.predictions()
+        names = group_names(self.run.model, self.data, predictions) or self.run.record.get("group_names")
+        self.view, self.version = Overview(self.data, predictions, {**self.run.record, "group_names": names}), size
         moved = before.predictions.label != self.view.predictions.label
         self.changed = np.flatnonzero(moved & ~before.data.labelled & ~self.data.labelled)
         self.checks = self._checks()
