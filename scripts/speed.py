@@ -38,7 +38,7 @@ class Comparisons:
         self.timm = f"timm DINOv2-B in {self.precision}, embedding only"
         self.stock = cache(lambda: called("stock_timm", self.many, self.device, self.precision))
         self.converted = cache(lambda fast: self.device == "cpu" and called("prepare", self.all[0], fast))
-        self.alone = cache(lambda: self.cold(self.few))
+        self.alone, self.whole = cache(lambda: self.cold(self.few)), cache(lambda: self.cold(self.many))
 
     def run(self, files, *options, launcher=(), out="run", **environment):
         for name, domain in (("source.txt", "amazon"), ("target.txt", "webcam")):
@@ -57,7 +57,7 @@ class Comparisons:
             yield "converting the backbone, once", 1, "", None, self.converted(False)
 
     def adapt(self):
-        yield "cold adapt", len(self.many), self.timm, self.stock(), self.cold(self.many)
+        yield "cold adapt", len(self.many), self.timm, self.stock(), self.whole()
 
     def fast(self):
         yield "cold adapt --fast", len(self.many), self.timm, self.stock(), self.cold(self.many, "--fast", out="fast")
@@ -90,8 +90,8 @@ class Comparisons:
     def openvino(self):
         if self.device == "cpu":
             called("save_stock_openvino")
-            stock = called("stock_openvino", self.few)
-            yield "cold adapt", len(self.few), "stock OpenVINO on SigLIP 2, embedding only", stock, self.alone()
+            stock = called("stock_openvino", self.many)
+            yield "cold adapt", len(self.many), "stock OpenVINO on SigLIP 2, embedding only", stock, self.whole()
 
     def torchrun(self):
         count, alone = self.options.processes, self.alone()
@@ -143,8 +143,8 @@ def main():
     parser.add_argument("office31", type=absolute, help="holds amazon/ and webcam/")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--images", type=int, help="how many of the 2,372 images adapt and fast use")
-    parser.add_argument("--few", type=int, default=240, help="how many avx2, openvino and torchrun use")
+    parser.add_argument("--images", type=int, help="how many of the 2,372 images adapt, fast and openvino use")
+    parser.add_argument("--few", type=int, default=240, help="how many avx2 and torchrun use")
     parser.add_argument("--processes", type=int, default=2, help="under torchrun")
     parser.add_argument("--earlier", type=absolute, help="the src folder of an earlier version, as cached's baseline")
     parser.add_argument("--scale", type=int, nargs=3, default=(10**5, 10**6, 1000), help="sources, targets, classes")

@@ -25,8 +25,8 @@ from unida.features.weights import SIGLIP
 CODES = [*map(str, range(81)), *(f"SKU-{4711 + number}" for number in range(81))]
 
 
-def pooled(name, **options):
-    return lambda files: embed_images(files, specify(name, **options), Hardware.find(None, "float32")).features
+def pooled(name, precision="float32", **options):
+    return lambda files: embed_images(files, specify(name, **options), Hardware.find(None, precision)).features
 
 
 def mean_token(block):
@@ -63,8 +63,9 @@ EMBEDDINGS = {  # how to embed, and which images of each suite; the samples keep
     "last": (mean_token(None), {"wide": every(1)}),
     "mid": (mean_token(7), {"wide": every(1)}),
     # These are measured on, and not learnt from.
+    "default": (pooled(SIGLIP, None), {"wide": every(1)}),
+    "fast": (pooled(SIGLIP, None, fast=True), {"wide": every(1)}),
     "third": (pooled(SIGLIP), {"wide": every(3)}),
-    "fast": (pooled(SIGLIP, fast=True), {"wide": every(3)}),
     "dino": (pooled("vit_base_patch14_dinov2.lvd142m"), {"wide": every(3)}),
 }
 

@@ -14,6 +14,7 @@ from tasks import Store, frames
 
 from unida import Adapter
 from unida.benchmark.variations import stress_tasks
+from unida.model.arrays import unit
 
 NAMED = ("grocery", "clothing", "cats", "sketches", "landuse")  # the datasets whose class names describe their pictures
 HARD = ("1 source image a class", "10% unknown", "90% unknown", "imbalanced 20 to 1")  # shown beside the baselines
@@ -53,12 +54,24 @@ def plain(suite):
 def shipped(store):
     """The classic suite under the rule that users get, which has learnt from it."""
     for *name, task in suite_tasks(store, "suite"):
-        yield *name, "auto", scored(store, "all", task)
+        yield *name, "auto", scored(store, None, task)
+
+
+def engines(store):
+    """What 8-bit products and --fast cost, under the shipped rule. `same` is the share of float32's answers kept."""
+    kinds = "siglip", "default", "fast"
+    for tasks in zip(*(suite_tasks(store, embedding=kind) for kind in kinds), strict=True):
+        found = [answers(fitted(store, None, task).classifier, task.target.features) for *_, task in tasks]
+        exact = unit(tasks[0][-1].target.features)
+        for kind, (*name, task), (given, confidence) in zip(kinds, tasks, found, strict=True):
+            cosine = (unit(task.target.features) * exact).sum(1).mean()
+            row = measures(given, confidence, task.numbers(task.target.labels))
+            yield *name, kind, row | {"cosine": cosine, "same": (given == found[0][0]).mean()}
 
 
 def backbones(store):
     """On the same third of the images."""
-    for embedding in ("third", "fast", "dino"):
+    for embedding in ("third", "dino"):
         for *name, task in suite_tasks(store, embedding=embedding):
             yield *name, embedding, scored(store, name[0], task)
 
@@ -171,6 +184,7 @@ PARTS = {
     "adapter": adapter,
     "classic": plain("suite"),
     "shipped": shipped,
+    "engines": engines,
     "backbones": backbones,
 }
 

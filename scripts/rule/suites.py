@@ -30,6 +30,7 @@ def shuffled(domain):
 
 
 def fitted(store, dataset, task):
+    """Under the rule that left `dataset` out; None is the shipped rule."""
     source = shuffled(task.source)
     return auto.fit(
         source.features,
@@ -38,7 +39,7 @@ def fitted(store, dataset, task):
         classes=len(task.classes),
         names=task.names,
         words=None if task.names is None else store.words,
-        settings=auto.AutoSettings(rule=str(store.folder / f"rules/{dataset}.safetensors")),
+        settings=auto.AutoSettings(rule=dataset and str(store.folder / f"rules/{dataset}.safetensors")),
     )
 
 

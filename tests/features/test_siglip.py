@@ -106,9 +106,9 @@ def test_other_weights_without_their_backbone_are_explained(weights):
             work()
 
 
-def test_fast_halves_the_patches(siglip, weights, caplog):
+def test_fast_takes_fewer_whole_patches(siglip, weights, caplog):
     spec = specify(weights=siglip, fast=True)
-    assert Backbone(spec, Hardware("cpu", "float32"))([np.zeros((160, 160, 3), np.uint8)]).shape == (1, 64)
-    assert (spec.size, specify("vit_base_patch14_dinov2.lvd142m", fast=True).size) == (160, 154)
+    assert Backbone(spec, Hardware("cpu", "float32"))([np.zeros((176, 176, 3), np.uint8)]).shape == (1, 64)
+    assert (spec.size, specify("vit_base_patch14_dinov2.lvd142m", fast=True).size) == (176, 182)
     assert specify("resnet50.tv_in1k", fast=True).size == 224
     assert "--fast changes nothing" in caplog.text

@@ -35,7 +35,7 @@ def adapt(
     weights: options.Weights = None,
     finetune: options.Finetune = None,
     fast: Annotated[
-        bool, Option("--fast", help="Give a ViT half the patches: twice as fast, a little less right.")
+        bool, Option("--fast", help="Give a ViT a smaller image: faster, and a little less right.")
     ] = False,
     labels: options.Labels = None,
     classes: options.Classes = None,

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 Depth = Literal["none", "last", "all"]
 
 DEFAULT_BACKBONE = SIGLIP
-FAST_SIDE = 5 / 7  # of the usual side, which leaves half of the patches
+FAST_SIDE = 11 / 14  # of the usual side; a step smaller loses twice as much accuracy
 
 
 @dataclass(frozen=True)

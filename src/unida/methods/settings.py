@@ -21,7 +21,7 @@ class Settings(BaseModel):
     size: int | None = Field(default=None, ge=16, le=2048)  # pixels a side; None is the backbone's usual size
     view: View = "whole"
     live: bool = False  # random crops, and batch norm that follows the data in frozen layers too
-    fast: bool = False  # a ViT sees half the patches
+    fast: bool = False  # a ViT sees a smaller image
 
     @property
     def rejects(self) -> bool:
