@@ -18,7 +18,7 @@ PROTOTYPE_SLOPE, PROTOTYPE_THRESHOLD = 8.0, 0.47  # the threshold is a share of 
 # What the prototypes leave to all classes, and to unknown. Were unknown's share to shrink as classes grow many, an
 # anchor's trace of doubt would become a large factor, and reject the poorer matches around it.
 CLASS_DOUBT, UNKNOWN_DOUBT = 0.13, 0.03
-SAME_IMAGE = 0.98  # the cosine within which a label holds: its image's copies, and other machines' rounding
+SAME_IMAGE = 0.98  # the cosine within which a label is certain; further off, the Gaussian process carries it
 TOGETHER = 0.35  # the mean cosine within a group of unknown images
 # The fitted reach of a label gains most on average, but labels of one class alone then spread over others.
 NARROWING = 2.0
