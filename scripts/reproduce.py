@@ -1,4 +1,4 @@
-"""A paper's recipe on one Office-31 task, with its score along the way in results/reproduction.csv.
+"""DANCE's paper recipe on amazon to webcam, open-partial, scored every 100 steps in results/reproduction.csv.
 
 The schedule is the paper's whole one. Stop it at any time: the same command goes on from its checkpoint.
 """
@@ -13,11 +13,6 @@ from unida.benchmark.measures import truth_of
 from unida.evaluation.metrics import metrics
 from unida.training import loop
 
-RUNS = {  # split, pair, and how often each stage is scored
-    "dance": ("open-partial", "amazon:webcam", 100),
-    "source-only": ("open-partial", "amazon:webcam", 100),
-    "ros": ("ros-open", "dslr:webcam", 5),
-}
 SCORES = "os", "os_star", "unk", "hos"
 
 
@@ -25,11 +20,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds office31/")
     parser.add_argument("work", type=Path, help="for the checkpoint")
-    parser.add_argument("method", choices=RUNS)
+    parser.add_argument("method", choices=["dance", "source-only"])
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/reproduction.csv")
     options = parser.parse_args()
-    split, pair, loop.WATCH_POINTS = RUNS[options.method]
-    [task] = draw_tasks(read_datasets("office-31", options.data, [split], [pair]), "listed", [], [])
+    loop.WATCH_POINTS = 100
+    datasets = read_datasets("office-31", options.data, ["open-partial"], ["amazon:webcam"])
+    [task] = draw_tasks(datasets, "listed", [], [])
     with options.out.open("a", 1, newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         if not file.tell():
