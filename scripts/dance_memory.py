@@ -1,6 +1,6 @@
 """DANCE's quick recipe on generated embeddings, with a bounded memory, a full one, and a full one as released.
 
-At the default size it needs a GPU, or hours of a CPU.
+At the default size, a full memory takes about an hour of one core.
 """
 
 import argparse
