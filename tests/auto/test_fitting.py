@@ -101,13 +101,11 @@ def test_many_rejections_across_a_wide_gap_ask_for_labels():
 
 
 def test_unknown_classes_are_the_groups():
-    source, labels, _, _ = task()
-    (_, names), (target, truth) = shifted_embeddings()
-    new = ~np.isin(truth, names)
+    (source, names), (target, truth) = shifted_embeddings()
+    new, labels = ~np.isin(truth, names), np.unique(names, return_inverse=True)[1]
     groups = fit(source, labels, target).classifier.scores(target[new]).group
-    assert groups.min() == 0 and len(set(zip(groups, truth[new], strict=True))) == len(set(groups)) == len(
-        set(truth[new])
-    )
+    assert groups.min() == 0
+    assert len(set(zip(groups, truth[new], strict=True))) == len(set(groups)) == len(set(truth[new]))
 
 
 def test_classes_that_come_after_fitting_are_named_or_rejected_and_are_drift():
